@@ -1,0 +1,1 @@
+"""File, typed table, screened sales, split and fitted encodings. Imports no torch."""

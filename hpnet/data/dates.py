@@ -1,0 +1,107 @@
+"""Dates as days since 1970. One format, and so one order of day and month, serves a column."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hpnet.data.cells import as_text
+from hpnet.errors import HpnetError
+
+DAYS_IN_YEAR = 365.25
+DAYS_IN_MONTH = DAYS_IN_YEAR / 12
+ISO = "%Y-%m-%d"
+_TIME_OF_DAY = re.compile(r"(?:T\d{6}|[T ,]+\d{1,2}:\d\d).*")
+_SEPARATORS = re.compile(r"(?:[-/., 年月日]|(?<=\d)(?:st|nd|rd|th)\b)+")
+# These cannot be mistaken for another, so they are accepted in any column.
+_PLAIN = [ISO, "%Y%m%d", "%Y-%m", "%m-%Y", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y"]
+_PLAIN += ["%b-%Y", "%B-%Y", "%d-%b-%y"]
+_ORDERED = ["%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d"]
+_NUMERIC = ["%y%m%d", "%Y%m", "%d%m%Y", "%m%d%Y", "year", "excel"]
+_WIDTHS = {"%Y%m%d": 8, "%d%m%Y": 8, "%m%d%Y": 8, "%y%m%d": 6, "%d%m%y": 6, "%Y%m": 6}
+_EARLIEST, _LATEST = -70 * DAYS_IN_YEAR, 130 * DAYS_IN_YEAR
+
+
+def to_day(date: Any) -> float:
+    return float(np.datetime64(date, "D").astype(int))
+
+
+def to_dates(days: Any) -> np.ndarray:
+    """Days as `YYYY-MM-DD` text, with '' for a missing one."""
+    days = np.asarray(days, dtype=float)
+    text = np.nan_to_num(days).astype("datetime64[D]").astype(str)
+    return np.where(np.isnan(days), "", text)
+
+
+def read_dates(cells: pd.Series, date_format: str) -> np.ndarray:
+    """Days since 1970, with NaN where a cell is no date."""
+    if cells.dtype.kind == "M":
+        days = cells.dt.tz_localize(None).to_numpy().astype("datetime64[D]")
+        return np.where(np.isnat(days), np.nan, days.astype(float))
+    codes, texts = _distinct(cells)
+    days = np.full(len(texts) + 1, np.nan)
+    for candidate in [date_format, *_PLAIN]:
+        unread = np.flatnonzero(np.isnan(days[:-1]) & (texts != ""))
+        if len(unread):
+            days[unread] = _parse(texts[unread], candidate)
+    return days[codes]
+
+
+def infer_date_format(cells: pd.Series) -> str | None:
+    """The format that reads the column, None if it holds no dates, or an error if two might."""
+    if cells.dtype.kind == "M":
+        return ISO
+    codes, texts = _distinct(cells)
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts)) * (texts != "")
+    plain = ~np.isnan(read_dates(pd.Series(texts), ISO))
+    # Two-digit years leave the order open; a reading that puts sales in the future is not it.
+    soon = to_day("today") + DAYS_IN_YEAR
+    readings = {form: _parse(texts, form) for form in _ORDERED + _NUMERIC if not plain.all()}
+    gained = {form: counts[~plain & (days < soon)].sum() for form, days in readings.items()}
+    best = max(gained, key=lambda form: gained[form], default=ISO)
+    if not gained.get(best):
+        return ISO if counts[plain].sum() > 0.9 * counts.sum() else None
+    for rival, days in readings.items():
+        differs = ~plain & (days < soon) & (days != readings[best])
+        swapped = rival == swap_order(best) and np.isnan(readings[best][differs]).any()
+        if differs.any() and (swapped or gained[rival] == gained[best] > 0.9 * counts[~plain].sum()):
+            raise HpnetError(
+                f"Column {cells.name!r} has dates such as {texts[differs][0]!r}, and the column "
+                f"does not settle whether they are {best} or {rival}. "
+                f"Say which with the date_format option, such as --data.date_format {best}"
+            )
+    return best if counts[plain].sum() + gained[best] > 0.9 * counts.sum() else None
+
+
+def swap_order(date_format: str) -> str:
+    """The same format with day and month exchanged."""
+    return re.sub(r"%d(\W?)%m|%m(\W?)%d", lambda m: m[0][-2:] + m[0][2:-2] + m[0][:2], date_format)
+
+
+def _distinct(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    codes, distinct = pd.factorize(cells)
+    texts = [_TIME_OF_DAY.sub("", as_text(cell)) for cell in distinct.tolist()]
+    recoded, days = pd.factorize(np.array(texts, dtype=object))
+    return np.append(recoded, -1)[codes], np.asarray(days, dtype=object)
+
+
+def _parse(texts: np.ndarray, date_format: str) -> np.ndarray:
+    if date_format in ("year", "excel"):
+        numbers = pd.to_numeric(np.array([t.replace(",", ".") for t in texts]), errors="coerce")
+        if date_format == "year":
+            days = np.round((numbers - 1970) * DAYS_IN_YEAR + 0.01)
+        else:
+            days = np.where(numbers > 20_000, np.floor(numbers) - 25_569, np.nan)
+    else:
+        pattern = _SEPARATORS.sub("-", re.split(r"[T ]%[HI]", date_format)[0]).strip("-")
+        cleaned = [_SEPARATORS.sub("-", text.removesuffix(".0")).strip("-") for text in texts]
+        if width := _WIDTHS.get(pattern):
+            # Spreadsheets drop a leading zero, and strptime would accept too few digits.
+            cleaned = [t.zfill(width) if 0 <= width - len(t) <= 1 else "" for t in cleaned]
+        try:
+            parsed = pd.to_datetime(cleaned, format=pattern, errors="coerce")
+        except ValueError as error:
+            raise HpnetError(f"{date_format!r} is not a date format: {error}") from error
+        days = np.where(parsed.isna(), np.nan, parsed.to_numpy("datetime64[D]").astype(float))
+    return np.where((days > _EARLIEST) & (days < _LATEST), days, np.nan)

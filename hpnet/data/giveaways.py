@@ -1,0 +1,90 @@
+"""Finding columns that are computed from the price, and so would not be known before a sale."""
+
+import numpy as np
+import pandas as pd
+
+from hpnet.data.dates import DAYS_IN_MONTH
+from hpnet.data.headers import suggests
+from hpnet.data.houses import Houses
+from hpnet.data.schema import Schema
+
+# No honest attribute places half of all sales this close to their price.
+_TOLERANCE = 0.01
+_SAMPLE_ROWS = 1500
+_FEWEST_ROWS = 15
+
+
+def find_giveaways(sales: Houses, schema: Schema) -> dict[str, str]:
+    """The reason against each column that reproduces the price, alone or with one other."""
+    sales = sales[:: len(sales) // _SAMPLE_ROWS + 1]
+    if len(sales) < _FEWEST_ROWS or _scatter(np.log(sales.price)) < 5 * _TOLERANCE:
+        return {}
+    numbers = dict(zip(schema.names("number"), sales.numbers.T, strict=True))
+    categories = dict(zip(schema.names("category"), sales.categories.T, strict=True))
+    found = {name: "it gives the price away" for name in numbers if _alone(numbers[name], sales)}
+    for name, cells in (numbers | categories).items():
+        if _bands_price(cells, sales.price):
+            found.setdefault(name, "it gives the price's band away")
+    honest = {name: values for name, values in numbers.items() if name not in found}
+    for first, second in _telling_pairs(honest, sales.price):
+        if first not in found and second not in found:
+            # A quotient has a name like a price's, or else more distinct values than a measurement.
+            partner, derived = sorted(
+                (first, second), key=lambda n: (suggests(n, "money"), len(np.unique(honest[n])))
+            )
+            found[derived] = f"with {partner!r} it gives the price away"
+    return found
+
+
+def _scatter(values: np.ndarray) -> np.ndarray:
+    """Median absolute deviation down each column, over the rows that have a value."""
+    known = np.isfinite(values).sum(axis=0)
+
+    def median(table: np.ndarray) -> np.ndarray:
+        ordered = np.sort(np.where(np.isfinite(table), table, np.inf), axis=0)
+        return np.take_along_axis(ordered, np.expand_dims(known // 2, 0), axis=0)[0]
+
+    with np.errstate(invalid="ignore"):
+        return np.where(known >= _FEWEST_ROWS, median(abs(values - median(values))), np.inf)
+
+
+def _alone(values: np.ndarray, sales: Houses) -> bool:
+    known = np.isfinite(values) & (values != 0)
+    values, log_price, days = values[known], np.log(sales.price[known]), sales.day[known]
+    if len(np.unique(values)) < _FEWEST_ROWS or _scatter(log_price) < 5 * _TOLERANCE:
+        return False
+    # Any smooth function of the price, such as a tax in brackets, puts the prices in order.
+    order = np.argsort(values, kind="stable")
+    ordered, prices = values[order], log_price[order]
+    gaps = abs(prices[1::2] - np.interp(ordered[1::2], ordered[::2], prices[::2]))
+    if np.quantile(gaps, 0.75) < _TOLERANCE:
+        return True
+    # A price adjusted for inflation is a multiple of the price that changes only with time.
+    by_date = np.argsort(np.nan_to_num(days) // DAYS_IN_MONTH, kind="stable")
+    steps = np.diff((log_price - np.log(abs(values)))[by_date])
+    return bool(np.median(abs(steps)) < _TOLERANCE)
+
+
+def _bands_price(cells: np.ndarray, price: np.ndarray) -> bool:
+    """Whether each value stands for an interval of prices that the others do not share."""
+    codes = pd.factorize(cells)[0][np.argsort(price, kind="stable")]
+    codes = codes[codes >= 0]
+    counts = np.bincount(codes)
+    if len(counts) < 2 or np.sort(counts)[-2] < _FEWEST_ROWS or len(counts) > len(codes) / 10:
+        return False
+    return bool(np.count_nonzero(np.diff(codes)) < len(counts))
+
+
+def _telling_pairs(numbers: dict[str, np.ndarray], price: np.ndarray) -> list[tuple[str, str]]:
+    """Pairs whose product, quotient, sum or difference is a fixed multiple of the price."""
+    step = len(price) // 300 + 1
+    names, pairs = list(numbers), []
+    table = np.array(list(numbers.values())).reshape(len(names), len(price)).T[::step]
+    price = price[::step, None]
+    for at, name in enumerate(names[:-1]):
+        own, rest = table[:, at : at + 1], table[:, at + 1 :]
+        with np.errstate(all="ignore"):
+            combined = [own * rest, own / rest, rest / own, own + rest, own - rest]
+            scatter = np.min([_scatter(np.log(abs(values) / price)) for values in combined], axis=0)
+        pairs += [(name, names[at + 1 + other]) for other in np.flatnonzero(scatter < _TOLERANCE)]
+    return pairs

@@ -1,0 +1,68 @@
+"""Everything that a user can say about a sales file. The field docstrings are the `--help`."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from hpnet.errors import require
+
+Role = Literal["number", "category", "ignore"]
+DecimalMark = Literal[".", ","]
+
+
+@dataclass(kw_only=True)
+class FileOptions:
+    """How to open a table. Each is detected unless given."""
+
+    encoding: str | None = None
+    """Text encoding, such as utf-8, cp1252 or gbk."""
+    delimiter: str | None = None
+    """The character between cells."""
+    sheet: str | None = None
+    """The workbook's sheet."""
+    header_row: int | None = None
+    """The row that holds the column names, counted from 1."""
+    decimal: DecimalMark | dict[str, DecimalMark] | None = None
+    """The decimal mark in numbers such as 1,234: one for the file, or one for each column."""
+    date_format: str | None = None
+    """How sale dates are written, such as %d/%m/%Y."""
+
+
+@dataclass(kw_only=True)
+class DataOptions(FileOptions):
+    """The sales to learn from, and how to split them."""
+
+    path: str | None = None
+    """The sales: a CSV (plain, gzip or zip), Parquet or Excel file."""
+    target: str | None = None
+    """The price column."""
+    date: str | list[str] | None = None
+    """The sale date column, or [year, month] columns, or 'none'. Inferred unless given."""
+    coordinates: list[str] | Literal["none"] | None = None
+    """[latitude, longitude], or [northing, easting] in metres, or 'none'. Inferred unless given."""
+    identifier: str | None = None
+    """The column that names the property, or 'none'. Inferred unless given."""
+    roles: dict[str, Role] = field(default_factory=dict)
+    """Roles to use in place of the inferred ones, such as '{ward: category}'."""
+    exclude: list[str] = field(default_factory=list)
+    """Columns to leave out, such as those known only after the sale."""
+    keep: list[str] = field(default_factory=list)
+    """Columns to keep although they seem to give the price away."""
+    rival: str | None = None
+    """A column of someone else's values: scored beside the model's, and never an input."""
+    split: Literal["auto", "time", "random", "parcel"] = "auto"
+    """Which sales are held out for scoring. auto: the newest if there are dates, else random."""
+    test_share: float = 0.1
+    """The share of sales held out for scoring."""
+    split_seed: int = 0
+    """Chooses the random rows. Separate from the training seed, so that runs share a split."""
+    screen: bool = True
+    """Leave out nominal transfers, duplicates and gross recording errors."""
+    market_index: bool = True
+    """Divide prices by a market index before learning from them."""
+
+    def __post_init__(self) -> None:
+        require(
+            0 < self.test_share <= 0.5,
+            f"--data.test_share must be above 0 and at most 0.5, not {self.test_share}.",
+        )
+        require(self.split_seed >= 0, f"--data.split_seed must be 0 or more: {self.split_seed}.")

@@ -1,0 +1,37 @@
+"""Coordinates, in degrees or projected metres, as kilometres on a flat map of the market."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_KM_PER_DEGREE = 111.195
+
+
+@dataclass
+class Projection:
+    degrees: bool
+    north: float
+    east: float
+
+    @classmethod
+    def around(cls, north: np.ndarray, east: np.ndarray) -> "Projection":
+        usable = _usable(north, east)
+        centre = float(np.median(north[usable])), float(np.median(east[usable]))
+        return cls(max(map(abs, centre)) <= 360, *centre)
+
+    def to_kilometres(self, north: np.ndarray, east: np.ndarray) -> np.ndarray:
+        """(rows, 2) east and north of the centre. Missing, (0, 0) and impossible places are NaN."""
+        usable = _usable(north, east)
+        if self.degrees:
+            usable &= (abs(north) <= 180) & (abs(east) <= 360)
+            across = (east - self.east + 180) % 360 - 180
+            # Beyond 90 the columns are swapped, and the longitude says nothing of the scale.
+            narrowing = np.cos(np.radians(self.north)) if abs(self.north) < 85 else 1.0
+            place = np.column_stack([across * narrowing, north - self.north]) * _KM_PER_DEGREE
+        else:
+            place = np.column_stack([east - self.east, north - self.north]) / 1000
+        return np.where(usable[:, None], place, np.nan)
+
+
+def _usable(north: np.ndarray, east: np.ndarray) -> np.ndarray:
+    return np.isfinite(north + east) & ((north != 0) | (east != 0))

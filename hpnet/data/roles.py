@@ -1,0 +1,259 @@
+"""Deciding each column's role and format, from its name, its cells and the user's options."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from hpnet.data.cells import as_label, as_text, find_column, map_distinct, words
+from hpnet.data.dates import infer_date_format, read_dates
+from hpnet.data.headers import axis_fit, suggests
+from hpnet.data.numbers import marks_shown, plain_numbers, read_numbers, usual_unit
+from hpnet.data.options import DataOptions
+from hpnet.data.places import Projection
+from hpnet.data.schema import Column, Schema, given_decimal, street_of, unread_cells
+from hpnet.errors import HpnetError, listing, require
+
+_SAMPLE_ROWS = 4000
+_DATE_SHAPE = re.compile(r"\w+[-/. 年]+\w+[-/., 月]+\d|\d{8}T|\d{4}[-/]\d\d?$|\w+[-/ ]\d{4}$")
+
+
+def infer_schema(table: pd.DataFrame, options: DataOptions) -> Schema:
+    return _Inference(table, options).schema()
+
+
+class _Inference:
+    """Hands out roles in turn, the user's choices first. A column gets only one."""
+
+    def __init__(self, table: pd.DataFrame, options: DataOptions) -> None:
+        self.table, self.options = table, options
+        chosen = np.random.default_rng(0).permutation(len(table))[:_SAMPLE_ROWS]
+        self.sample = table.iloc[np.sort(chosen)]
+        self.columns: dict[str, Column] = {}
+
+    def schema(self) -> Schema:
+        self._follow_options()
+        if self.options.coordinates is None:
+            self._find_coordinates()
+        if self.options.date is None:
+            self._find_date()
+        self._find_identifiers()
+        for name in self._undecided():
+            self.columns[name] = self._attribute(name)
+        schema = Schema(list(self.columns.values()))
+        self._settle_numbers(schema.having("price", "coordinate", "number"))
+        self._settle_dates(schema.having("date"))
+        if coordinates := schema.having("coordinate"):
+            north, east = (column.numbers(self.table[column.name]) for column in coordinates)
+            require(
+                (np.isfinite(north + east) & ((north != 0) | (east != 0))).any(),
+                f"Columns {listing(schema.names('coordinate'))} hold no coordinates. "
+                "Name others, or give --data.coordinates none.",
+            )
+            schema.projection = Projection.around(north, east)
+        return schema
+
+    def _undecided(self) -> list[str]:
+        return [name for name in self.table.columns if name not in self.columns]
+
+    def _texts(self, name: str) -> np.ndarray:
+        texts = map_distinct(self.sample[name], as_text)
+        return texts[texts != ""]
+
+    def _follow_options(self) -> None:
+        options = self.options
+
+        def claim(names: str | list[str] | None, role: str, option: str, note: str = "") -> None:
+            for given in [names] if isinstance(names, str) else names or []:
+                if given == "none" and option in ("date", "coordinates", "identifier"):
+                    continue
+                name = find_column(given, self.table.columns, f"--data.{option}")
+                earlier = self.columns.setdefault(name, Column(name, role, note=note))
+                require(
+                    earlier.role == role,
+                    f"Column {name!r} is given two roles, {earlier.role} and {role}. Choose one.",
+                )
+
+        require(
+            options.coordinates in (None, "none") or len(options.coordinates or []) == 2,
+            f"--data.coordinates takes two columns, [latitude, longitude]: {options.coordinates}",
+        )
+        claim(options.target, "price", "target")
+        claim(options.rival, "ignore", "rival", "a rival's values")
+        claim(options.exclude, "ignore", "exclude", "excluded")
+        claim(options.date, "date", "date")
+        claim(options.coordinates, "coordinate", "coordinates")
+        claim(options.identifier, "identifier", "identifier")
+        for name, role in options.roles.items():
+            claim(name, role, "roles", "excluded" if role == "ignore" else "")
+        for column in self.columns.values():
+            if column.role == "number":
+                column.date_format = self._written_date_format(column.name) or ""
+            elif column.role == "category":
+                column.street = self._attribute(column.name).street
+
+    def _find_coordinates(self) -> None:
+        pair = []
+        for axis in ("north", "east"):
+            named = [name for name in self._undecided() if axis_fit(name, axis) and name not in pair]
+            numeric = [name for name in named if np.nansum(abs(read_numbers(self.sample[name])))]
+            if not numeric:
+                return
+            pair.append(max(numeric, key=lambda name: axis_fit(name, axis)))
+        self.columns.update({name: Column(name, "coordinate") for name in pair})
+
+    def _written_date_format(self, name: str) -> str | None:
+        """The format of a column whose cells look like dates, whatever it is called."""
+        texts = self._texts(name)[:50]
+        if sum(bool(_DATE_SHAPE.match(text)) for text in texts) <= len(texts) / 2:
+            return None
+        try:
+            return infer_date_format(self.table[name])
+        except HpnetError:
+            return "%d-%m-%Y"  # Only the year matters, unless this is the sale date: settled later.
+
+    def _find_date(self) -> None:
+        names = [name for name in self._undecided() if not suggests(name, "other event")]
+        dates = [name for name in names if self._holds_dates(name)]
+        for meaning in ("sale", "date"):
+            dates = [name for name in dates if suggests(name, meaning)] or dates
+        require(
+            len(dates) < 2,
+            f"Columns {listing(dates)} all hold dates. Name the sale date with --data.date.",
+        )
+        parts = self._date_parts(names)
+        # A month such as 2017-01 or a year is the date only if no parts say more.
+        chosen = parts if len(parts) > 1 and set(dates) <= set(parts) else dates or parts
+        self.columns.update({name: Column(name, "date") for name in chosen})
+
+    def _holds_dates(self, name: str) -> bool:
+        if self._written_date_format(name):
+            return True
+        texts = self._texts(name)
+        if not (suggests(name, "date") and len(texts)):
+            return False
+        if "date" in words(name) and suggests(name, "sale"):
+            return True  # If its cells cannot be read, the user must hear of it.
+        return bool(self.options.date_format or infer_date_format(self.table[name]))
+
+    def _date_parts(self, names: list[str]) -> list[str]:
+        """The year of sale, with its month and day where they have columns."""
+        parts = []
+        for part, low, high in (("year", 1900, 2100), ("month", 1, 12), ("day", 1, 31)):
+            for name in names:
+                if suggests(name, part) and (suggests(name, "sale") or len(words(name)) == 1):
+                    values = read_numbers(self.sample[name])
+                    spelt = part == "month" and np.isnan(values).all() and len(self._texts(name))
+                    if spelt or np.mean((values >= low) & (values <= high)) > 0.8:
+                        parts.append(name)
+                        break
+            else:
+                break
+        # A lone `year` may as well be the year of building.
+        return parts if len(parts) > 1 or any(suggests(name, "sale") for name in parts) else []
+
+    def _find_identifiers(self) -> None:
+        ranks = {name: self._identifier_rank(name) for name in self._undecided()}
+        found = sorted((name for name in ranks if ranks[name]), key=lambda name: -ranks[name])
+        for at, name in enumerate(found):
+            chosen = at == 0 and self.options.identifier is None and not name.startswith("Unnamed")
+            self.columns[name] = (
+                Column(name, "identifier") if chosen else Column(name, "ignore", note="identifier")
+            )
+
+    def _identifier_rank(self, name: str) -> int:
+        """0 for an attribute. Higher for a column that better names a property."""
+        texts = self._texts(name)
+        if len(texts) < 2 or len(set(texts)) < 0.3 * len(texts):
+            return 0
+        values = plain_numbers(self.sample[name])
+        if values is not None and np.nansum(values % 1):
+            return 0
+        unique = len(set(texts)) / len(texts)
+        if re.fullmatch(r"Unnamed: \d+|__index_level_\d+__", name):
+            return int(unique > 0.95)
+        measure = re.search(r"area|size|sq|acre|value|tax|\bof\b", " ".join(words(name)))
+        if suggests(name, "parcel") and not measure:
+            return 5
+        if suggests(name, "identifier") and not measure and unique > 0.6:
+            return 4
+        if unique < 0.95:
+            return 0
+        if values is None:
+            coded = all(re.fullmatch(r"(?=.*\d)[\w-]+", text) for text in texts[:200])
+            return 3 if coded and self._attribute(name).role == "ignore" else 0
+        same_width = len({len(text) for text in texts}) == 1 and len(texts[0]) >= 9
+        counts_rows = len(texts) > 9 and np.nanmax(values) - np.nanmin(values) == len(self.table) - 1
+        return 2 * (same_width or bool(counts_rows and (np.diff(values) > 0).all()))
+
+    def _attribute(self, name: str) -> Column:
+        cells, texts = self.sample[name], self._texts(name)
+        distinct = len({as_label(text) for text in set(texts)})
+        if distinct < 2 and len(texts) in (0, len(cells)) and self.table[name].nunique() < 2:
+            return Column(name, "ignore", note="the same in every row")
+        if date_format := self._written_date_format(name):
+            return Column(name, "number", date_format=date_format)
+        values = plain_numbers(cells)
+        if values is None:
+            values = read_numbers(cells, unit=usual_unit(name, texts))
+        unread = map_distinct(cells[unread_cells(cells, values)], as_label)
+        # One stray word, such as `unknown`, is a missing value. Several make the column a category.
+        allowed = 0.5 if len(set(unread)) == 1 else 0.1 if distinct > 30 else 0.01
+        if len(texts) and len(unread) <= allowed * len(texts):
+            whole = not np.nansum(values % 1)
+            padded = any(re.fullmatch(r"0\d\d+", text) for text in texts)
+            coded = suggests(name, "code") and not re.search("dist(?!rict)|mean|avg", name.lower())
+            return Column(name, "category" if whole and (padded or coded) else "number")
+        return self._text_attribute(name, texts)
+
+    def _text_attribute(self, name: str, texts: np.ndarray) -> Column:
+        if suggests(name, "person") and len(set(texts)) > 12:
+            return Column(name, "ignore", note="names or contact details")
+        # A sample overstates how many cells of a long column are distinct.
+        distinct = self.table[name].nunique() / len(self.table)
+        wordy = len(texts) and np.mean([text.count(" ") for text in texts]) > 7
+        if distinct <= 0.5 and not (wordy and len(set(texts)) > 50):
+            return Column(name, "category")
+        streets = map_distinct(self.table[name], street_of) if suggests(name, "address") else []
+        if 1 < len(set(streets)) <= 0.5 * len(streets):
+            return Column(name, "category", street=True)
+        return Column(name, "ignore", note="free text")
+
+    def _settle_numbers(self, columns: list[Column]) -> None:
+        written = [c for c in columns if self.table[c.name].dtype.kind == "O" and not c.date_format]
+        shown = {c.name: marks_shown(self.sample[c.name].unique()) for c in written}
+        in_file = {mark for marks in shown.values() for mark in marks if mark}
+        if not in_file and self.table.attrs.get("delimiter") != ";":
+            in_file = {"."}
+        for column in written:
+            marks = shown[column.name]
+            column.unit = usual_unit(column.name, self._texts(column.name)[:1000])
+            possible = {mark for mark in marks if mark} or in_file
+            if given := given_decimal(self.options, column.name):
+                column.decimal = given
+            elif column.role == "coordinate" and set(marks) == {None}:
+                column.decimal = ".,"["," in marks[None]]
+            elif len(possible) == 1:
+                column.decimal = next(iter(possible))
+            elif None in marks:
+                raise HpnetError(
+                    f"In column {column.name!r}, {marks[None]!r} could have a decimal mark or a "
+                    "thousands separator. Name the decimal mark with --data.decimal , or "
+                    f"""--data.decimal '{{"{column.name}": "."}}'"""
+                )
+
+    def _settle_dates(self, columns: list[Column]) -> None:
+        require(len(columns) <= 3, "--data.date takes one column, or [year, month, day].")
+        if len(columns) != 1:
+            return
+        cells = self.table[columns[0].name]
+        date_format = self.options.date_format or infer_date_format(cells) or "%Y-%m-%d"
+        days = read_dates(cells, date_format)
+        unread = cells[unread_cells(cells, days)]
+        if len(unread) > 0.1 * (len(unread) + np.isfinite(days).sum()):
+            raise HpnetError(
+                f"Column {cells.name!r} should hold sale dates, but row {unread.index[0]} has "
+                f"{unread.iloc[0]!r}. Give --data.date_format, another --data.date, or "
+                "--data.date none."
+            )
+        columns[0].date_format = date_format

@@ -1,0 +1,167 @@
+"""How each column of a sales file is read. A model keeps this, so later files are read alike."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hpnet.data.cells import as_label, as_text, find_column, map_distinct, match_column
+from hpnet.data.dates import DAYS_IN_YEAR, ISO, infer_date_format, read_dates, swap_order
+from hpnet.data.houses import Houses, sale_keys
+from hpnet.data.numbers import marks_shown, plain_numbers, read_numbers
+from hpnet.data.options import FileOptions
+from hpnet.data.places import Projection
+from hpnet.errors import HpnetError
+
+_HOUSE_NUMBER = re.compile(r"\b(?:apt|unit|flat|no)\b\.? ?\S+|#\S+|\b\d+[a-z]?\b|[,/-]")
+
+
+@dataclass
+class Column:
+    name: str
+    role: str
+    """price, date, coordinate, identifier, number, category or ignore."""
+    decimal: str = "."
+    unit: str = ""
+    date_format: str = ""
+    street: bool = False
+    """Whether the cells are addresses, of which only the street is kept."""
+    note: str = ""
+    """Why the column is ignored."""
+
+    def numbers(self, cells: pd.Series) -> np.ndarray:
+        if self.date_format:
+            return 1970 + read_dates(cells, self.date_format) / DAYS_IN_YEAR
+        return read_numbers(cells, self.decimal, self.unit)
+
+    def labels(self, cells: pd.Series) -> np.ndarray:
+        return map_distinct(cells, street_of if self.street else as_label)
+
+
+@dataclass
+class Schema:
+    columns: list[Column] = field(default_factory=list)
+    projection: Projection | None = None
+
+    def having(self, *roles: str) -> list[Column]:
+        return [column for role in roles for column in self.columns if column.role == role]
+
+    def names(self, *roles: str) -> list[str]:
+        return [column.name for column in self.having(*roles)]
+
+    def read(self, table: pd.DataFrame) -> Houses:
+        """Type a table that has this schema's column names. Absent columns are read as missing."""
+        rows = len(table)
+        blank = pd.Series(np.nan, index=table.index)
+
+        def stack(role: str, dtype: type) -> np.ndarray:
+            columns = self.having(role)
+            values: np.ndarray = np.empty((rows, len(columns)), dtype=dtype)
+            for at, column in enumerate(columns):
+                read = column.numbers if dtype is float else column.labels
+                values[:, at] = read(table.get(column.name, blank))
+            return values
+
+        numbers, categories = stack("number", float), stack("category", object)
+        coordinates = stack("coordinate", float)
+        place = np.full((rows, 2), np.nan)
+        if self.projection:
+            place = self.projection.to_kilometres(*coordinates.T)
+        price = stack("price", float)[:, 0] if self.having("price") else np.full(rows, np.nan)
+        identifier = np.full(rows, "", dtype=object)
+        for name in set(self.names("identifier")) & set(table):
+            identifier = map_distinct(table[name], as_text)
+        day = self._days(table)
+        keys = sale_keys(np.column_stack([numbers, coordinates]), categories, day, identifier)
+        row = table.index.to_numpy() if table.index.dtype.kind == "i" else np.arange(rows)
+        return Houses(numbers, categories, place, day, price, identifier, row, keys)
+
+    def _days(self, table: pd.DataFrame) -> np.ndarray:
+        columns = self.having("date")
+        if not columns or any(column.name not in table for column in columns):
+            return np.full(len(table), np.nan)
+        if len(columns) == 1:
+            return read_dates(table[columns[0].name], columns[0].date_format)
+        parts = [pd.Series(map_distinct(table[column.name], as_label)) for column in columns]
+        joined = parts[0] + "-" + parts[1].str[:3] + "-" + (parts[2] if len(parts) > 2 else "1")
+        return read_dates(joined, "%Y-%b-%d")
+
+    def align(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Another file's table under this schema's names. Price, date and identifier may be absent."""
+        headers = {str(header): header for header in table.columns}
+        if len(headers) < table.shape[1]:
+            twice = table.columns[table.columns.duplicated()][0]
+            raise HpnetError(f"Two columns are called {twice!r}. Rename one.")
+        found = {}
+        for column in self.having("number", "category", "coordinate"):
+            found[column.name] = find_column(
+                column.name, headers, "the model uses it; add it, with empty cells if unknown"
+            )
+        for column in self.having("price", "date", "identifier"):
+            if header := match_column(column.name, headers):
+                found[column.name] = header
+        if all(name == headers[header] for name, header in found.items()):
+            return table
+        return table[[headers[header] for header in found.values()]].set_axis(list(found), axis=1)
+
+    def adapted_to(self, table: pd.DataFrame, options: FileOptions) -> "Schema":
+        """This schema for an aligned table, which may have been saved with other conventions."""
+        columns = [replace(column) for column in self.columns]
+        adapted = Schema(columns, self.projection)
+        written = [c for c in adapted.having("number", "price", "coordinate") if c.name in table]
+        _adapt_decimals([column for column in written if not column.date_format], table, options)
+        dates = adapted.having("date")
+        if len(dates) == 1 and dates[0].name in table:
+            cells = table[dates[0].name]
+            dates[0].date_format = options.date_format or _adapt_dates(cells, dates[0].date_format)
+        return adapted
+
+
+def street_of(cell: Any) -> str:
+    return " ".join(_HOUSE_NUMBER.sub(" ", as_label(cell)).split())
+
+
+def given_decimal(options: FileOptions, name: str) -> str | None:
+    return options.decimal.get(name) if isinstance(options.decimal, dict) else options.decimal
+
+
+def _adapt_decimals(columns: list[Column], table: pd.DataFrame, options: FileOptions) -> None:
+    """Refuse `1,234` when the file's other numbers contradict the mark that the model remembers."""
+    texts = {c.name: table[c.name].head(1000) for c in columns if table[c.name].dtype.kind == "O"}
+    if all(c.decimal == "." and plain_numbers(texts[c.name]) is not None for c in columns if c.name in texts):
+        texts = {}
+    shown = {name: marks_shown(cells.unique()) for name, cells in texts.items()}
+    changed = [c for c in columns if ",."[c.decimal == ","] in shown.get(c.name, {})]
+    for column in columns:
+        marks = shown.get(column.name, {})
+        if given := given_decimal(options, column.name):
+            column.decimal = given
+        elif changed and None in marks and column.decimal not in marks:
+            raise HpnetError(
+                f"{marks[None]!r} in column {column.name!r} is ambiguous, because column "
+                f"{changed[0].name!r} has another decimal mark than it had in training. "
+                "Say which this file uses with --decimal , or --decimal ."
+            )
+
+
+def _adapt_dates(cells: pd.Series, remembered: str) -> str:
+    unread = unread_cells(cells, read_dates(cells, remembered))
+    if not unread.any():
+        return remembered
+    swapped = ~np.isnan(read_dates(cells[unread], swap_order(remembered)))
+    if swapped.any() and remembered != ISO:
+        raise HpnetError(
+            f"{cells[unread][swapped].iloc[0]!r} in column {cells.name!r} does not fit the format "
+            f"of the training file, {remembered}. Give this file's with --date_format."
+        )
+    return infer_date_format(cells) or remembered
+
+
+def unread_cells(cells: pd.Series, values: np.ndarray) -> np.ndarray:
+    """Where a cell holds something, yet gave no value."""
+    unread = np.isnan(values)
+    if unread.any():
+        unread[unread] = map_distinct(cells[unread], as_text) != ""
+    return unread

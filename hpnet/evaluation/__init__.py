@@ -1,0 +1,1 @@
+"""Scores and statistics: arrays in, numbers out."""

@@ -1,0 +1,60 @@
+"""Writing files so that a failure never costs the previous version."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hpnet.errors import HpnetError, require
+
+
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """Yield a scratch path beside `path`, and move it into place if the block succeeds."""
+    target = Path(path).resolve()
+    scratch = target.with_name(f".{uuid.uuid4().hex[:8]}.{target.name}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        with scratch.open("r+b") as written:
+            os.fsync(written.fileno())
+        scratch.replace(target)
+    except OSError as error:
+        raise HpnetError(
+            f"Cannot write {path}: {error.strerror or error}. Any earlier file there is unchanged."
+        ) from error
+    finally:
+        if scratch.exists():
+            scratch.unlink()
+
+
+def write_text(path: str | Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: str | Path, content: Any) -> None:
+    """Write strict JSON: a number that is not finite becomes null."""
+    strict = json.loads(json.dumps(content), parse_constant=lambda _: None)
+    write_text(path, json.dumps(strict, indent=2, ensure_ascii=False) + "\n")
+
+
+def check_output(path: str | Path, *inputs: str | Path) -> None:
+    """Refuse, before any work is done, an output path that is unusable or is one of the inputs."""
+    target = Path(path).resolve()
+    require(
+        target.is_file() or not target.exists(),
+        f"{path} is a folder or a device. Name a file to write.",
+    )
+    require(
+        all(target != Path(source).resolve() for source in inputs),
+        f"{path} is also an input, and writing it would lose it. Choose another output.",
+    )
+    folder = next(parent for parent in target.parents if parent.exists())
+    require(
+        folder.is_dir() and os.access(folder, os.W_OK),
+        f"Cannot write {path}: {folder} is not a writable folder.",
+    )

@@ -1,0 +1,1 @@
+"""Plain torch modules and optimisers. Imports neither Lightning nor pandas."""

@@ -1,0 +1,1 @@
+"""The fitted valuer and its file. Imports no Lightning."""
