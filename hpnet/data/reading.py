@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -97,7 +98,11 @@ def _parquet(path: Path, _: FileOptions, cells: int) -> Iterator[tuple[pd.DataFr
 
 
 def _workbook(path: Path, options: FileOptions, _: int) -> Iterator[tuple[pd.DataFrame, int]]:
-    sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="calamine")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*load_merged_cells")  # calamine's notice to pandas.
+        sheets = pd.read_excel(
+            path, None, header=None, dtype=object, na_filter=False, engine="calamine"
+        )
     if options.sheet is not None:
         require(
             options.sheet in sheets,
