@@ -1,4 +1,4 @@
-"""The assessors' ratio study: is the level right, are values uniform, are cheap homes treated fairly?"""
+"""The assessors' ratio study: the level, uniformity and fairness of a set of values."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -74,7 +74,7 @@ def ratio_study(
 
 
 def format_ratio_study(frame: pd.DataFrame) -> str:
-    """The study for a terminal of 100 columns: the overall intervals, then a line for each group."""
+    """The study for a terminal of 100 columns: the overall intervals, then each group."""
     overall = frame.iloc[0]
     lines = [_overall_line(overall, name) for name in IAAO_RANGES]
     titles = "".join(f"{label:>9} " for label in ["Ratio", "COD", "PRD", "PRB"])

@@ -1,0 +1,139 @@
+"""Figures of the market: its level over time, and how price follows each attribute."""
+
+import numpy as np
+import pandas as pd
+
+from hpnet.data.dates import DAYS_IN_MONTH, to_dates
+from hpnet.data.market_index import MarketIndex
+from hpnet.evaluation.forecast import autocorrelations, backtest, forecast_levels
+from hpnet.report import charts
+from hpnet.report.charts import Figure, Spec, axis, label_axis, layout, line, log_axis, series
+from hpnet.report.study import Study
+
+MOST_ATTRIBUTES = 36
+_MONTHS_TO_FORECAST = 24
+_MOST_SALES = 20_000
+_MOST_POINTS = 500
+_MOST_LEVELS = 8
+_MOST_CORRELATED = 20
+_SMALL = 220
+
+
+def index_figures(index: MarketIndex | None) -> list[Figure]:
+    if index is None or len(index.levels) < 2 or np.ptp(index.levels) == 0:
+        return []
+    level = 100 * np.exp(index.levels - index.levels[0])
+    chart = Figure(
+        "Market index",
+        [line(to_dates(index.days), level)],
+        layout(axis(), axis("First month = 100", hoverformat=".1f"), 300),
+        f"The price of a like-for-like home changed by {level[-1] - 100:+.1f}% over the period.",
+    )
+    if len(index.levels) < _MONTHS_TO_FORECAST:
+        return [chart]
+    ahead = np.append(index.levels[-1], forecast_levels(index.levels, 12)) - index.levels[0]
+    dates = to_dates(index.last_day + DAYS_IN_MONTH * np.arange(len(ahead)))
+    chart.data.append(line(dates, 100 * np.exp(ahead), charts.ORANGE, "dash"))
+    chart.caption += " The dashed line is a forecast, and trends can reverse."
+    memory = autocorrelations(index.levels)
+    return [chart, _backtest(index), _memory(memory, "acf"), _memory(memory, "pacf")]
+
+
+def attribute_figures(study: Study) -> list[Figure]:
+    """Price against each attribute, the most important first."""
+    sales = study.sales[charts.sample(len(study.sales), _MOST_SALES)]
+    columns = dict(zip(study.schema.names("number"), sales.numbers.T, strict=True))
+    columns |= dict(zip(study.schema.names("category"), sales.categories.T, strict=True))
+    names = sorted(columns, key=lambda name: -(study.importance or {}).get(name, 0))
+    figures = (
+        (_by_level if columns[name].dtype == object else _by_number)(
+            name, columns[name], sales.price
+        )
+        for name in names[:MOST_ATTRIBUTES]
+    )
+    return [figure for figure in figures if figure]
+
+
+def correlation_figures(study: Study) -> list[Figure]:
+    sales = study.sales[charts.sample(len(study.sales), _MOST_SALES)]
+    names = [*study.schema.names("price")[:1], *study.schema.names("number")]
+    table = pd.DataFrame(np.column_stack([sales.price, sales.numbers]))
+    table = table.loc[:, table.max() > table.min()]
+    if table.shape[1] < 2 or 0 not in table:
+        return []
+    matrix = table.corr()
+    order = matrix[0].abs().sort_values(ascending=False, kind="stable").index[:_MOST_CORRELATED]
+    labels = [names[at] for at in order]
+    cells = [series(row) for row in matrix.loc[order, order].to_numpy().round(2)]
+    heat = {"type": "heatmap", "z": cells, "zmin": -1, "zmax": 1, "colorscale": charts.DIVERGING}
+    heat |= {"texttemplate": "%{z:.2f}", "hoverinfo": "z", "xgap": 2, "ygap": 2, "showscale": False}
+    axes = label_axis(labels), label_axis(labels, autorange="reversed")
+    caption = "Pearson correlation of the numbers most related to price: 1 moves with, −1 against."
+    return [Figure("Correlations", [heat], layout(*axes, 110 + 28 * len(labels)), caption)]
+
+
+def importance_figures(study: Study) -> list[Figure]:
+    if not study.importance:
+        return []
+    ranked = dict(sorted(study.importance.items(), key=lambda item: -item[1])[:20])
+    caption = "How much worse the estimates get when one column is shuffled among the houses."
+    return [charts.ranked_bars("What the model relies on", ranked, "Rise in RMSLE", caption)]
+
+
+def _backtest(index: MarketIndex) -> Figure:
+    errors = backtest(index.levels)
+    bars = [
+        {"type": "bar", "name": name, "y": series(100 * errors[key]), "marker": {"color": colour}}
+        for key, name, colour in [
+            ("flat", "Flat market", charts.GREY),
+            ("forecast", "Forecast", charts.ORANGE),
+        ]
+    ]
+    months = label_axis(errors["months"]) | {"title": {"text": "Months ahead"}}
+    return Figure(
+        "Would the forecast have helped?",
+        bars,
+        layout(months, axis("Error (RMSE, %)"), 300, showlegend=True),
+        "Forecasts from past months; lower is better. The index is smoothed with hindsight, "
+        "which flatters the forecast.",
+    )
+
+
+def _memory(table: pd.DataFrame, kind: str) -> Figure:
+    bound, ends = table["bound"].iloc[0], [0.5, len(table) + 0.5]
+    traces = [{"type": "bar", "x": series(table["lag"]), "y": series(table[kind]), "name": ""}]
+    limits = [line(ends, [side, side], charts.GREY, "dash") for side in (bound, -bound)]
+    return Figure(
+        f"{'Partial auto' if kind == 'pacf' else 'Auto'}correlation of monthly changes ({kind.upper()})",
+        [*traces, *limits],
+        layout(axis("Lag in months", dtick=1), axis(range=[-1, 1]), _SMALL),
+        "Bars within the dashed lines could be chance.",
+    )
+
+
+def _by_number(name: str, values: np.ndarray, price: np.ndarray) -> Figure | None:
+    known = np.isfinite(values)
+    if not known.any():
+        return None
+    values, price = values[known], price[known]
+    rows = charts.sample(len(values), _MOST_POINTS)
+    dots = charts.points(values[rows], price[rows], size=4)
+    trend = line(*charts.binned_medians(values, price), charts.ORANGE)
+    skewed = values.min() > 0 and values[rows].max() > 20 * np.median(values)
+    across = axis(type="log", dtick=1) if skewed else axis(zeroline=False)
+    return Figure(name, [dots, trend], layout(across, log_axis("", price[rows]), _SMALL))
+
+
+def _by_level(name: str, labels: np.ndarray, price: np.ndarray) -> Figure:
+    codes, levels = pd.factorize(labels)
+    common = np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LEVELS]
+    spans = np.array(
+        [np.quantile(price[codes == c], [0.05, 0.25, 0.5, 0.75, 0.95]) for c in common]
+    )
+    order = np.argsort(spans[:, 2])
+    parts = ["lowerfence", "q1", "median", "q3", "upperfence"]
+    boxes: Spec = {part: series(spans[order, at]) for at, part in enumerate(parts)}
+    boxes |= {"type": "box", "x": list(range(len(order))), "hoverinfo": "y", "line": {"width": 1.3}}
+    across = label_axis((levels[code] or "(missing)" for code in common[order]), width=14)
+    caption = f"The commonest {len(common)} of {len(levels):,}." * (len(levels) > len(common))
+    return Figure(name, [boxes], layout(across, log_axis("", spans), _SMALL), caption)

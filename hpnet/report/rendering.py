@@ -1,0 +1,48 @@
+"""Templates to pages. Everything that a template is given is escaped unless it says otherwise."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from hpnet.files import write_text
+
+_ABSENT = "–"
+
+
+def write_page(path: str | Path, template: str, /, **content: Any) -> None:
+    write_text(path, _environment().get_template(template).render(content))
+
+
+def number(value: Any, form: str = ",.0f", suffix: str = "") -> str:
+    return _ABSENT if pd.isna(value) else f"{value:z{form}}".replace("-", "−") + suffix
+
+
+def signed(value: Any, form: str = ",.0f", suffix: str = "") -> str:
+    return "+" * bool(value > 0) + number(value, form, suffix)
+
+
+def money(value: Any, typical: float | None = None) -> str:
+    """Whole units, or four figures where prices are written in thousands or millions."""
+    return number(value, money_format(value if typical is None else typical))
+
+
+def money_format(typical: Any) -> str:
+    size = 0 if pd.isna(typical) else abs(typical)
+    return f",.{int(np.clip(3 - np.floor(np.log10(size)), 0, 6)) if size else 0}f"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("hpnet.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": number, "signed": signed, "money": money}
+    return environment
