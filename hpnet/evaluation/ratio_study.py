@@ -177,13 +177,14 @@ def _overall_line(row: pd.Series, name: str) -> str:
     interval = f"(95%: {row[f'{name}_low']:{form}} to {row[f'{name}_high']:{form}})"
     verdict = row[f"{name}_verdict"] or "no verdict"
     standard = f"IAAO {least:g} to {most:g}"
-    return f"{LABELS[name]:<13}{row[name]:>7{form}}  {interval:<26}{standard:<20}{verdict}"
+    return f"{LABELS[name]:<13}{format(row[name], form):>7}  {interval:<26}{standard:<20}{verdict}"
 
 
 def _group_line(row: pd.Series) -> str:
     marks = {"pass": " ", "": "?", "low": "*", "high": "*"}
     cells = "".join(
-        f"{row[name]:>9{form}}{marks[row[f'{name}_verdict']]}" for name, form in FORMATS.items()
+        f"{format(row[name], form):>9}{marks[row[f'{name}_verdict']]}"
+        for name, form in FORMATS.items()
     )
     covered = "" if np.isnan(row.coverage) else f"{row.coverage:.1%}"
     label = _clipped(row.group if row.by == OVERALL else f"  {row.group}", 26)
