@@ -1,0 +1,80 @@
+"""Conformal ranges: errors on held-out sales, each divided by the error expected for that house."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+_FOLDS = 10
+_PRIOR_SALES = 40
+
+
+@dataclass
+class Ranges:
+    """`signs` are (rows, signs) of difficulty. The expected error is log-linear in them."""
+
+    centre: np.ndarray
+    coefficients: np.ndarray
+    """The intercept, then one for each sign."""
+    scores: np.ndarray
+    """Sorted absolute errors, in units of the expected error."""
+
+    @classmethod
+    def fit(
+        cls, errors: np.ndarray, signs: np.ndarray, prior: np.ndarray, least: np.ndarray
+    ) -> "Ranges":
+        """Coefficients are drawn toward `prior`, and never fall below `least`."""
+        centre = signs.mean(axis=0)
+        design = np.column_stack([np.ones(len(signs)), signs - centre])
+        sizes = abs(errors).clip(1e-6)
+        # A sale's score comes from coefficients that did not see it, as a new house's will.
+        folds = np.arange(len(sizes)) % _FOLDS
+        scores = np.empty(len(sizes))
+        for fold in np.unique(folds):
+            held = folds == fold
+            fitted = _fit_sizes(design[~held], sizes[~held], prior, least)
+            scores[held] = sizes[held] / np.exp(design[held] @ fitted)
+        return cls(centre, _fit_sizes(design, sizes, prior, least), np.sort(scores))
+
+    def widths(
+        self, signs: np.ndarray, doubt: np.ndarray, coverage: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Half the range, and the standard deviation, in log price.
+
+        `doubt` is variance that the held-out sales did not face, such as a moving market.
+        """
+        expected = np.exp(
+            self.coefficients[0] + ((signs - self.centre) * self.coefficients[1:]).sum(1)
+        )
+        half = np.hypot(self._quantile(coverage) * expected, ndtri(0.5 + coverage / 2) * doubt**0.5)
+        return half, np.sqrt(np.mean(self.scores**2) * expected**2 + doubt)
+
+    def _quantile(self, coverage: float) -> float:
+        count = len(self.scores)
+        rank = int(np.ceil((count + 1) * coverage - 1e-9))
+        if rank <= count:
+            return float(self.scores[max(rank, 1) - 1])
+        # Too few sales for this coverage: go on from the worst of them along a heavy tail.
+        tail = stdtrit(4, 0.5 + np.array([coverage, count / (count + 1)]) / 2)
+        return float(self.scores[-1] * tail[0] / tail[1])
+
+
+def _fit_sizes(
+    design: np.ndarray, sizes: np.ndarray, prior: np.ndarray, least: np.ndarray
+) -> np.ndarray:
+    """Penalised Laplace likelihood, by coordinate steps, which keep the bounds simple."""
+    prior, least = np.append(0.0, prior), np.append(-np.inf, least)
+    spread = np.mean(design**2, axis=0) + 1e-3
+    penalty = _PRIOR_SALES * np.append(0.0, spread[1:])
+    coefficients = np.append(np.log(sizes.mean()), prior[1:])
+    linear = design @ coefficients
+    for _ in range(12):
+        for at, column in enumerate(design.T):
+            surprise = np.minimum(sizes * np.exp(-linear), 6) - 1
+            slope = column @ surprise - penalty[at] * (coefficients[at] - prior[at])
+            step = max(
+                slope / (len(sizes) * spread[at] + penalty[at]), least[at] - coefficients[at]
+            )
+            coefficients[at] += step
+            linear += step * column
+    return coefficients

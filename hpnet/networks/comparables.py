@@ -1,0 +1,174 @@
+"""The default network: a CNN over the appraiser's grid of comparable sales."""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from hpnet.networks.layers import CategoryLinear, ExactLinear, PeriodicLinear, StackedLinear
+
+_HEADS = 4
+_SETTING_COLUMNS = 4
+_ABSENT = -1e4
+
+
+class Subjects(NamedTuple):
+    """The houses to value."""
+
+    numbers: Tensor
+    """(rows, numbers)"""
+    codes: Tensor
+    """(rows, categories)"""
+    grid: Tensor
+    """(rows, columns): east, north, years, a guessed-place flag, categories, then attributes."""
+    comparables: Tensor
+    """(rows, comparables): positions among the sales, or -1."""
+
+    def take(self, rows: Tensor) -> "Subjects":
+        return Subjects(*(table.index_select(0, rows) for table in self))
+
+
+class Sales(NamedTuple):
+    """The past sales that the houses are compared with."""
+
+    grid: Tensor
+    value: Tensor
+    """(sales,): standardised log price."""
+    base: Tensor
+    """(members, sales): the network's value of each from its attributes alone."""
+
+
+class Appraisal(NamedTuple):
+    """For each member and row, estimate = base + sum(weight * pull) + a small correction."""
+
+    estimate: Tensor
+    base: Tensor
+    log_spread: Tensor
+    """The log of the expected absolute error."""
+    weight: Tensor
+    """(members, rows, comparables), summing to less than 1."""
+    pull: Tensor
+    """How far each comparable's adjusted price lies from the house's own value."""
+
+
+class ComparablesNetwork(nn.Module):
+    """Values a house from its attributes, then adjusts that by how its comparables sold."""
+
+    def __init__(
+        self,
+        numbers: int,
+        levels: list[int],
+        grid_categories: int,
+        grid_attributes: int,
+        members: int,
+        width: int,
+        channels: int,
+        dropout: float,
+    ) -> None:
+        super().__init__()
+        self.members, self.grid_categories, self.dropout = members, grid_categories, dropout
+        self.numbers = PeriodicLinear(members, numbers, width)
+        self.categories = CategoryLinear(members, levels, width) if levels else None
+        self.hidden = StackedLinear(members, width, width)
+        self.base = ExactLinear(members, width, 1)
+        # Convolutions one row high, written as matrix products with the grid's rows last.
+        columns = 2 * grid_attributes + grid_categories + 4
+        self.grid_filters = _filters(members * channels, columns)
+        self.grid_price_filters = _filters(members, channels, 3, fan_in=columns)
+        self.grid_scores = _filters(members, _HEADS + 1, channels)
+        self.conditioning = StackedLinear(members, width, channels + _HEADS)
+        self.correction_hidden = StackedLinear(members, width + 2 * _HEADS, 48)
+        self.correction = ExactLinear(members, 48, 1, gain=0.1)
+        self.spread_hidden = StackedLinear(members, width + 4, 16)
+        self.spread = ExactLinear(members, 16, 1)
+
+    def encode(self, numbers: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+        """Each house's encoding (members, rows, width) and base value (members, rows)."""
+        x = self.numbers(numbers)
+        if self.categories is not None:
+            x = x + self.categories(codes)
+        x = self._dropped(F.silu(self.hidden(self._dropped(F.silu(x)))))
+        return x, self.base(x).squeeze(2)
+
+    @torch.no_grad()
+    def base_values(self, numbers: Tensor, codes: Tensor) -> Tensor:
+        """(members, rows), without dropout."""
+        was_training, self.training = self.training, False
+        size = 65_536 if numbers.is_cuda else 2048
+        pieces = zip(numbers.split(size), codes.split(size), strict=True)
+        values = torch.cat([self.encode(*piece)[1] for piece in pieces], dim=1)
+        self.training = was_training
+        return values
+
+    def forward(self, houses: Subjects, sales: Sales) -> Appraisal:
+        encoding, base = self.encode(houses.numbers, houses.codes)
+        shape = houses.comparables.shape
+        chosen = houses.comparables.clamp(min=0).flatten()
+        pixels, log_distance = self._pixels(houses.grid, sales.grid.index_select(0, chosen))
+        their_base = sales.base.index_select(1, chosen)
+        residual = sales.value.index_select(0, chosen) - their_base
+        gap = (their_base.unflatten(1, shape) - base.detach()[..., None]).flatten(1)
+        prices = torch.stack([2 * residual, gap, 2 * gap.abs()], dim=1)
+
+        context, empty_slot = self.conditioning(encoding).mT.tensor_split([-_HEADS], dim=1)
+        x = (self.grid_filters @ pixels.T).unflatten(0, (self.members, -1))
+        x = torch.baddbmm(x, self.grid_price_filters, prices)
+        x = (x.unflatten(2, shape) + context[..., None]).relu_().flatten(2)
+        scores, adjustment = (self.grid_scores @ x).float().unflatten(2, shape).split(_HEADS, 1)
+
+        absent = houses.comparables < 0
+        if self.training:
+            absent = absent | (torch.rand(shape, device=absent.device) < 0.1)
+        scores = torch.add(absent * _ABSENT, scores, alpha=2)
+        # The empty slot takes the weight that poor comparables do not deserve.
+        attention = torch.cat([scores, empty_slot[..., None].float()], 3).softmax(3)[..., :-1]
+        pull = residual.unflatten(1, shape) + adjustment.squeeze(1)
+        pulls, shares = (attention * pull[:, None]).sum(3).mT, attention.sum(3).mT
+        summary = F.silu(self.correction_hidden(torch.cat([encoding, pulls, shares], 2)))
+        estimate = base + pulls.mean(2) + self.correction(summary).squeeze(2)
+        weight = attention.detach().mean(1)
+        log_spread = self._log_spread(encoding.detach(), weight, pull.detach(), log_distance)
+        return Appraisal(estimate, base, log_spread, weight, pull)
+
+    def _pixels(self, own: Tensor, theirs: Tensor) -> tuple[Tensor, Tensor]:
+        """The comparison grid (rows * comparables, columns), and each comparable's log distance."""
+        theirs = theirs.unflatten(0, (len(own), -1))
+        difference = theirs - own[:, None]
+        categories_end = _SETTING_COLUMNS + self.grid_categories
+        # A guessed place is as good as a few streets away.
+        distance = difference[..., 0].hypot(difference[..., 1]) + 3 * (theirs[..., 3] + own[:, 3:4])
+        log_distance = (distance.clamp(max=100) + 0.02).log()
+        setting = [
+            log_distance / 1.5,
+            log_distance - log_distance.mean(1, keepdim=True),
+            (distance < 1e-4).float(),
+            (4 * difference[..., 2].abs()).log1p(),
+        ]
+        same = (difference[..., _SETTING_COLUMNS:categories_end] == 0).float()
+        attributes = difference[..., categories_end:]
+        pixels = torch.cat([torch.stack(setting, 2), same, attributes, attributes.abs()], 2)
+        return pixels.flatten(0, 1), log_distance
+
+    def _log_spread(
+        self, encoding: Tensor, weight: Tensor, pull: Tensor, log_distance: Tensor
+    ) -> Tensor:
+        total = weight.sum(2, keepdim=True)
+        share = weight / (total + 1e-6)
+        disagreement = (share * (pull - (share * pull).sum(2, keepdim=True)).abs()).sum(2)
+        signs = [
+            (disagreement + 0.02).log() + 2,
+            total.squeeze(2),
+            share.square().sum(2).sqrt(),
+            (share * log_distance).sum(2),
+        ]
+        hidden = self.spread_hidden(torch.cat([encoding, torch.stack(signs, 2)], 2))
+        return self.spread(F.silu(hidden)).squeeze(2) - 1.5
+
+    def _dropped(self, x: Tensor) -> Tensor:
+        return F.dropout(x, self.dropout, self.training)
+
+
+def _filters(*shape: int, fan_in: int | None = None) -> nn.Parameter:
+    bound = (fan_in or shape[-1]) ** -0.5
+    return nn.Parameter(torch.empty(shape).uniform_(-bound, bound))

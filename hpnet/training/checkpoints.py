@@ -1,0 +1,51 @@
+"""Checkpoints that a kill cannot spoil, taken only where a run can continue exactly."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning.pytorch import LightningModule, Trainer
+from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.plugins import TorchCheckpointIO
+
+from hpnet.errors import HpnetError, require
+from hpnet.files import replacing
+from hpnet.training.trainable import CHECKPOINT_VERSION
+
+LAST = Path("checkpoints", "last.ckpt")
+
+
+class AtomicCheckpointIO(TorchCheckpointIO):
+    """Lightning's own writes to the system's temporary folder, and a move from there may copy."""
+
+    def save_checkpoint(
+        self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
+    ) -> None:
+        content = io.BytesIO()
+        torch.save(checkpoint, content)
+        with replacing(path) as scratch:
+            scratch.write_bytes(content.getbuffer())
+
+
+class EpochCheckpoint(Checkpoint):
+    """Saves after every epoch. Lightning's own counts optimiser steps, and deletes before it saves."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        trainer.save_checkpoint(self.path, weights_only=False)
+
+
+def checkpointed_model(path: str | Path) -> str:
+    """The name of the module that wrote a checkpoint, which is checked on the way."""
+    require(Path(path).is_file(), f"There is no checkpoint {path}. A run keeps its own in {LAST}.")
+    try:
+        saved = torch.load(path, map_location="cpu", weights_only=True)["hpnet"]
+    except Exception as error:  # Damage can surface in zipfile, the unpickler or a lookup.
+        raise HpnetError(
+            f"{path} is not an hpnet checkpoint, or is damaged. Start afresh without --ckpt_path."
+        ) from error
+    require(saved["version"] <= CHECKPOINT_VERSION, f"{path} is from a newer hpnet. Upgrade hpnet.")
+    return saved["identity"]["model"]

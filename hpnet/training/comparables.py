@@ -1,0 +1,169 @@
+"""Training the default model."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from hpnet.data.comparables import Likeness
+from hpnet.data.dataset import Dataset, Lesson
+from hpnet.errors import require
+from hpnet.networks.comparables import Sales
+from hpnet.networks.muon import MuonAdamW
+from hpnet.training.regressor import Regressor
+from hpnet.valuation.comparables import ComparablesPredictor, Comparison
+from hpnet.valuation.stored_network import StoredNetwork
+
+_TYPICAL_ROWS = 15_000
+_HUBER = 0.3
+_BASE_LOSS = 0.2
+
+
+class ComparablesCNN(Regressor):
+    """A CNN over each house's grid of comparable sales. Options left unset follow the data's size."""
+
+    def __init__(
+        self,
+        members: int | None = None,
+        width: int = 96,
+        channels: int = 24,
+        nearest: int = 20,
+        alike: int = 12,
+        dropout: float | None = None,
+        batch_size: int | None = None,
+        learning_rate: float = 0.01,
+        weight_decay: float | None = None,
+        final_share: float = 0.25,
+    ) -> None:
+        """
+        Args:
+            members: Networks trained side by side and averaged.
+            width: Units in each layer of a house's encoding.
+            channels: Filters run over each row of the grid.
+            nearest: Comparables chosen by distance.
+            alike: More comparables, chosen by distance and attributes together.
+            dropout: The share of units dropped in training.
+            batch_size: Sales in each step, over all devices.
+            learning_rate: The peak of the schedule.
+            weight_decay: AdamW's weight decay.
+            final_share: The share of epochs, at the end, that also learn from the held-out sales.
+        """
+        super().__init__(final_share)
+        self.save_hyperparameters(logger=False)
+        self.require_positive(
+            "members", "width", "channels", "nearest", "alike", "batch_size", "learning_rate"
+        )
+        require(0 <= (dropout or 0) < 1, f"--model.dropout must be from 0 to below 1: {dropout}")
+
+    def prepare(self, dataset: Dataset, seed: int) -> None:
+        super().prepare(dataset, seed)
+        options, sales, encoding = self.hparams, dataset.train.sales, dataset.encoding
+        likeness = Likeness.fit(sales, encoding, dataset.hedonic)
+        values = dataset.train.values(sales)
+        self._comparison = Comparison(
+            dataset.train,
+            likeness,
+            options["nearest"],
+            options["alike"],
+            values.mean(),
+            values.std() or 1.0,
+        )
+        self._size = len(sales) / _TYPICAL_ROWS
+        self.build(
+            "comparables",
+            numbers=len(encoding.curves) + len(encoding.flagged) + 3,
+            levels=[len(levels) for levels in encoding.levels],
+            grid_categories=len(likeness.categories),
+            grid_attributes=len(likeness.attributes),
+            members=self.option("members", int(np.clip(round(2.6 * self._size**-0.5), 1, 8))),
+            width=options["width"],
+            channels=options["channels"],
+            dropout=self.option("dropout", min(0.11 * self._size**-0.4, 0.35)),
+        )
+
+    def default_epochs(self) -> int:
+        return int(np.clip(round(20 * self._size**-0.2), 8, 20))
+
+    def training_rows(self) -> int:
+        return len(self.lesson.sales)
+
+    def steps_per_epoch(self) -> int:
+        rows = len(self.dataset.train.sales)
+        # A GPU takes a large batch in the time of a small one.
+        largest = 8192 if self.trainer.strategy.root_device.type == "cuda" else 1024
+        usual = int(np.clip(rows // 24, 32, max(512, min(rows // 120, largest))))
+        return max(1, rows // max(self.option("batch_size", usual), self.trainer.world_size))
+
+    def configure_optimizers(self) -> MuonAdamW:
+        network = self.network
+        hidden = [
+            network.numbers.linear.weight,
+            network.hidden.weight,
+            network.correction_hidden.weight,
+        ]
+        free = [network.numbers.frequency, network.numbers.phase]
+        free += [weight for name, weight in network.named_parameters() if name.startswith("grid")]
+        rest = [w for w in network.parameters() if not any(w is other for other in hidden + free)]
+        groups = [
+            {"params": hidden, "muon": True},
+            {"params": free, "weight_decay": 0.0},
+            {"params": rest},
+        ]
+        # Decay acts at every step, so a long run needs less of it for the same effect.
+        steps = self.steps_per_epoch() * self.default_epochs()
+        return MuonAdamW(
+            groups,
+            self.hparams["learning_rate"],
+            self.option("weight_decay", min(180 / steps, 2.0)),
+        )
+
+    def load_lesson(self, lesson: Lesson) -> None:
+        comparison = self._comparing(lesson)
+        self._subjects = comparison.subjects(comparison.search.sales, self.device)
+        self._targets = comparison.targets(self.device)
+        if not self.finishing:
+            held = comparison.likeness.describe(lesson.prepared(self.dataset.validation))
+            self._held = comparison.subjects(held, self.device)
+        self._refresh()
+
+    def on_train_epoch_start(self) -> None:
+        super().on_train_epoch_start()
+        if self._stale:
+            self._refresh()
+
+    def on_validation_epoch_start(self) -> None:
+        super().on_validation_epoch_start()
+        if self._stale:
+            self._refresh()
+
+    def loss(self, rows: Tensor) -> Tensor:
+        self._stale = True
+        found = self.network(self._subjects.take(rows), self._sales)
+        target = self._targets.index_select(0, rows).expand_as(found.estimate)
+        miss = (found.estimate.detach() - target).abs()
+        # The second term keeps the base value meaningful; the third is a Laplace likelihood.
+        return (
+            F.huber_loss(found.estimate, target, delta=_HUBER)
+            + _BASE_LOSS * F.huber_loss(found.base, target, delta=_HUBER)
+            + 0.01 * (miss * (-found.log_spread).exp() + found.log_spread + 2).mean()
+        )
+
+    def validation_values(self, rows: Tensor) -> Tensor:
+        estimate = self.network(self._held.take(rows), self._sales).estimate.mean(0)
+        return estimate * self._comparison.scale + self._comparison.centre
+
+    def predictor(self, network: StoredNetwork, lesson: Lesson) -> ComparablesPredictor:
+        return ComparablesPredictor(self._comparing(lesson), network)
+
+    def _comparing(self, lesson: Lesson) -> Comparison:
+        if lesson is not self._comparison.lesson:
+            self._comparison = replace(self._comparison, lesson=lesson)
+        return self._comparison
+
+    def _refresh(self) -> None:
+        """Revalue the sales once an epoch, without gradients, which keeps a step cheap."""
+        with torch.inference_mode(False):
+            base = self.network.base_values(self._subjects.numbers, self._subjects.codes)
+        self._sales, self._stale = Sales(self._subjects.grid, self._targets, base), False

@@ -1,0 +1,146 @@
+"""The base of every network that values houses.
+
+One run has two parts. The first learns from the training rows, and its weights are the ones that
+are scored. The last few epochs go on to learn from every sale, and give the saved model.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hpnet.data.dataset import Lesson
+from hpnet.errors import require
+from hpnet.evaluation.metrics import score
+from hpnet.training.trainable import Trainable
+from hpnet.valuation.predictor import Predictor
+from hpnet.valuation.stored_network import StoredNetwork, build_network
+
+_WARM_UP = 0.25
+_FINAL_PEAK = 0.4
+
+
+class Regressor(Trainable):
+    """A network that values houses."""
+
+    network: Any
+
+    def __init__(self, final_share: float) -> None:
+        super().__init__()
+        require(
+            0 <= final_share < 1, f"--model.final_share must be from 0 to below 1: {final_share}"
+        )
+        self.final_share = final_share
+        self.scored_weights: dict[str, Tensor] | None = None
+        self._loaded: Lesson | None = None
+
+    def load_lesson(self, lesson: Lesson) -> None:
+        """Put the lesson's rows on the device; with the training lesson, the validation rows too."""
+        raise NotImplementedError
+
+    def validation_values(self, rows: Tensor) -> Tensor:
+        """Log prices, less the market's level, for these positions among the validation rows."""
+        raise NotImplementedError
+
+    def predictor(self, network: StoredNetwork, lesson: Lesson) -> Predictor:
+        raise NotImplementedError
+
+    def prerequisite(self) -> Trainable | None:
+        """A module to train before this one."""
+        return None
+
+    def build(self, kind: str, **arguments: Any) -> nn.Module:
+        self._recipe = kind, arguments
+        self.network = build_network(kind, arguments)
+        return self.network
+
+    def predictors(self) -> tuple[Predictor, Predictor]:
+        """The predictor that never saw a held-out row, and the one that draws on every sale."""
+        final = self._weights()
+        scored, saved = (
+            StoredNetwork(
+                *self._recipe, {name: each.cpu().numpy() for name, each in weights.items()}
+            )
+            for weights in (self.scored_weights or final, final)
+        )
+        return self.predictor(scored, self.dataset.train), self.predictor(
+            saved, self.dataset.everything
+        )
+
+    @property
+    def scored_epochs(self) -> int:
+        epochs = self.trainer.max_epochs or 1
+        return epochs - int(epochs * self.final_share + 1e-9) if epochs > 0 else 10**9
+
+    @property
+    def finishing(self) -> bool:
+        """Whether this epoch learns from the held-out rows too."""
+        return self.scored_weights is not None
+
+    @property
+    def lesson(self) -> Lesson:
+        return self.dataset.everything if self.finishing else self.dataset.train
+
+    def on_train_epoch_start(self) -> None:
+        if self.current_epoch >= self.scored_epochs and not self.finishing:
+            self.scored_weights = self._weights()
+        self._load()
+        super().on_train_epoch_start()
+
+    def on_train_batch_start(self, rows: Tensor, batch_index: int) -> None:
+        if self.automatic_optimization:
+            rate = self.hparams["learning_rate"] * self._schedule(batch_index)
+            for group in self.trainer.optimizers[0].param_groups:
+                group["lr"] = rate
+
+    def on_train_epoch_end(self) -> None:
+        super().on_train_epoch_end()
+        if self.automatic_optimization:
+            self.record(learning_rate=self.trainer.optimizers[0].param_groups[0]["lr"])
+
+    def on_validation_epoch_start(self) -> None:
+        self._load()
+        self._validated = torch.zeros(len(self.dataset.validation), device=self.device)
+
+    def validation_step(self, rows: Tensor, batch_index: int) -> None:
+        if len(rows) and not self.finishing:
+            self._validated[rows] += self.validation_values(rows).float()
+
+    def on_validation_epoch_end(self) -> None:
+        if self.finishing or self.trainer.sanity_checking:
+            return
+        held = self.dataset.validation
+        values = self.trainer.strategy.reduce(self._validated, reduce_op="sum").cpu().numpy()
+        log_estimate = (values + self.dataset.train.index(held.day)).clip(-100, 100)
+        scores = score(np.exp(log_estimate), held.price)
+        self.record(val_loss=scores["rmsle"] ** 2, **{f"val_{k}": v for k, v in scores.items()})
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        checkpoint["hpnet"]["scored_weights"] = self.scored_weights
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
+        self.scored_weights = checkpoint["hpnet"]["scored_weights"]
+
+    def _load(self) -> None:
+        if self._loaded is not self.lesson:
+            self.load_lesson(self.lesson)
+            self._loaded = self.lesson
+
+    def _weights(self) -> dict[str, Tensor]:
+        return {name: each.detach().clone() for name, each in self.network.state_dict().items()}
+
+    def _schedule(self, batch_index: int) -> float:
+        """One cycle for each part of the run, as a share of the peak learning rate."""
+        epoch = self.current_epoch + (batch_index + 0.5) / self.steps_per_epoch()
+        if epoch < self.scored_epochs:
+            progress, peak = epoch / self.scored_epochs, 1.0
+        else:
+            remaining = (self.trainer.max_epochs or 1) - self.scored_epochs
+            progress, peak = (epoch - self.scored_epochs) / remaining, _FINAL_PEAK
+        if progress < _WARM_UP:
+            return peak * (0.04 + 0.96 * progress / _WARM_UP)
+        return peak * (1 + math.cos(math.pi * (progress - _WARM_UP) / (1 - _WARM_UP))) / 2

@@ -1,0 +1,69 @@
+"""What the validation rows teach about a model: its tilt across price tiers, and its errors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hpnet.evaluation.ranges import Ranges
+from hpnet.valuation.familiarity import Strangeness
+from hpnet.valuation.predictor import Prediction
+
+_PRB_LIMIT = 0.05
+_PRB_AIM = 0.025
+_FEWEST_SALES = 30
+# The signs are: the model's own view, a thin market, unusual attributes, value and its square.
+_PRIOR = np.array([0.8, 0.05, 0.1, 0.0, 0.0])
+_LEAST = np.array([0.0, 0.02, 0.03, -np.inf, -np.inf])
+
+
+@dataclass
+class Calibration:
+    centre: float
+    spread: float
+    """The mean and deviation of the validation rows' values."""
+    stretch: float
+    """Values move away from the centre by this share, to even out cheap and dear homes."""
+    ranges: Ranges
+
+    @classmethod
+    def fit(
+        cls, prediction: Prediction, strangeness: Strangeness, price: np.ndarray, level: np.ndarray
+    ) -> "Calibration":
+        """`level` is the market index on the day of each validation sale."""
+        centre, spread = float(prediction.value.mean()), float(prediction.value.std()) or 1.0
+        stretch = _fair_stretch(prediction.value - centre, centre + level, price)
+        errors = prediction.value + stretch * (prediction.value - centre) + level - np.log(price)
+        signs = _signs(prediction, strangeness, centre, spread)
+        return cls(centre, spread, stretch, Ranges.fit(errors, signs, _PRIOR, _LEAST))
+
+    def corrected(self, value: np.ndarray) -> np.ndarray:
+        return value + self.stretch * (value - self.centre)
+
+    def widths(
+        self, prediction: Prediction, strangeness: Strangeness, coverage: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        signs = _signs(prediction, strangeness, self.centre, self.spread)
+        return self.ranges.widths(signs, strangeness.doubt, coverage)
+
+
+def _signs(
+    prediction: Prediction, strangeness: Strangeness, centre: float, spread: float
+) -> np.ndarray:
+    tier = ((prediction.value - centre) / spread).clip(-2.5, 2.5)
+    own = np.zeros(len(tier)) if prediction.log_spread is None else prediction.log_spread
+    return np.column_stack([own, strangeness.signs, tier, tier**2])
+
+
+def _fair_stretch(offset: np.ndarray, middle: np.ndarray, price: np.ndarray) -> float:
+    """The least stretch that brings PRB well within its range, if it is outside."""
+    from hpnet.evaluation.ratio_study import prb
+
+    def bias(stretch: float) -> float:
+        # A wild price would otherwise decide the slope alone.
+        estimate = np.exp(middle + (1 + stretch) * offset)
+        return prb(estimate, price.clip(estimate / 5, estimate * 5))
+
+    if len(price) < _FEWEST_SALES or not abs(start := bias(0)) > _PRB_LIMIT:
+        return 0.0
+    stretches = -np.sign(start) * np.arange(0.005, 0.3, 0.005)
+    return float(next((s for s in stretches if abs(bias(s)) <= _PRB_AIM), stretches[-1]))

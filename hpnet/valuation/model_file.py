@@ -1,0 +1,139 @@
+"""The model file: a zip of NumPy arrays and a JSON manifest. Opening one runs none of its content."""
+
+import hashlib
+import json
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hpnet.errors import HpnetError, require
+from hpnet.files import replacing
+from hpnet.valuation.valuer import Valuer
+
+FORMAT_VERSION = 1
+# The only classes that a file can name. Changing a name or a field needs a new format version.
+STORED = {
+    name: f"hpnet.{module}:{name}"
+    for module, names in {
+        "data.comparables": "Likeness",
+        "data.dataset": "Lesson",
+        "data.encoding": "Curve Encoding Levels",
+        "data.houses": "Houses",
+        "data.market_index": "MarketIndex",
+        "data.places": "Projection",
+        "data.schema": "Column Schema",
+        "evaluation.ranges": "Ranges",
+        "valuation.calibration": "Calibration",
+        "valuation.comparables": "ComparablesPredictor Comparison",
+        "valuation.familiarity": "Familiarity",
+        "valuation.predictor": "Average",
+        "valuation.stored_network": "StoredNetwork",
+        "valuation.valuer": "Valuer",
+    }.items()
+    for name in names.split()
+}
+
+
+def load_valuer(path: str | Path) -> Valuer:
+    valuer = load_content(path)
+    require(isinstance(valuer, Valuer), f"{path} is part of a comparison, not a model file.")
+    return valuer
+
+
+def save_content(content: Any, path: str | Path) -> None:
+    writer = _Writer()
+    manifest = {"format": "hpnet", "version": FORMAT_VERSION, "content": writer.pack(content)}
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, allow_pickle=False, manifest=_json_bytes(manifest), **writer.arrays)
+
+
+def load_content(path: str | Path) -> Any:
+    require(
+        Path(path).is_file(), f"There is no model file {path}. `hpnet fit --output` writes one."
+    )
+    try:
+        with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            manifest = json.loads(arrays["manifest"].tobytes())
+            require(
+                manifest["version"] <= FORMAT_VERSION,
+                f"{path} was written by a newer hpnet (format {manifest['version']}). Upgrade hpnet.",
+            )
+            return _Reader(arrays).unpack(manifest["content"])
+    except HpnetError:
+        raise
+    except Exception as error:  # Damage can surface in zipfile, NumPy, JSON or a constructor.
+        raise HpnetError(
+            f"{path} is not an hpnet model file, or is damaged or cut short. "
+            "Copy it again, or write a new one with `hpnet fit --output`."
+        ) from error
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.arrays: dict[str, np.ndarray] = {}
+        self._packed: dict[int, Any] = {}
+
+    def pack(self, value: Any) -> Any:
+        if is_dataclass(value):
+            name = type(value).__name__
+            assert name in STORED, f"{name} must be named in STORED"
+            if id(value) not in self._packed:
+                content = {
+                    field.name: self.pack(getattr(value, field.name)) for field in fields(value)
+                }
+                self._packed[id(value)] = {"class": name, "fields": content}
+            return self._packed[id(value)]
+        if isinstance(value, np.ndarray) and value.dtype == object:
+            codes, texts = pd.factorize(value.ravel())
+            codes = codes.astype(np.int32).reshape(value.shape)
+            return {"texts": self._keep(_json_bytes(texts.tolist())), "codes": self._keep(codes)}
+        if isinstance(value, np.ndarray):
+            return {"array": self._keep(value)}
+        if isinstance(value, dict):
+            return {"dict": {key: self.pack(item) for key, item in value.items()}}
+        if isinstance(value, list | tuple):
+            return [self.pack(item) for item in value]
+        return value.item() if isinstance(value, np.generic) else value
+
+    def _keep(self, array: np.ndarray) -> str:
+        """Arrays are named by their content, so that models which share sales store them once."""
+        name = hashlib.sha256(f"{array.dtype}{array.shape}".encode() + array.tobytes()).hexdigest()[
+            :24
+        ]
+        self.arrays[name] = array
+        return name
+
+
+class _Reader:
+    def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self._arrays = arrays
+        self._built: dict[str, Any] = {}
+
+    def unpack(self, packed: Any) -> Any:
+        match packed:
+            case {"class": name, "fields": content}:
+                # Equal parts become one object again, and so share their search trees.
+                key = json.dumps(packed)
+                if key not in self._built:
+                    arguments = {field: self.unpack(item) for field, item in content.items()}
+                    self._built[key] = pkgutil.resolve_name(STORED[name])(**arguments)
+                return self._built[key]
+            case {"texts": texts, "codes": codes}:
+                labels = np.array(json.loads(self._arrays[texts].tobytes()), dtype=object)
+                return labels[self._arrays[codes]]
+            case {"array": name}:
+                return self._arrays[name]
+            case {"dict": content}:
+                return {key: self.unpack(item) for key, item in content.items()}
+            case list():
+                return [self.unpack(item) for item in packed]
+        return packed
+
+
+def _json_bytes(content: Any) -> np.ndarray:
+    return np.frombuffer(json.dumps(content).encode(), dtype=np.uint8)

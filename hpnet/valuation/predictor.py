@@ -1,0 +1,60 @@
+"""What every trained model, neural or classical, offers to the valuer."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from hpnet.data.houses import Houses
+
+
+@dataclass
+class Evidence:
+    """The past sales behind each value. Each array is (rows, comparables)."""
+
+    sale: np.ndarray
+    weight: np.ndarray
+    pull: np.ndarray
+    """The sale's adjusted log price, less the house's own value."""
+
+
+@dataclass
+class Prediction:
+    value: np.ndarray
+    """Log price with the market's level taken out."""
+    log_spread: np.ndarray | None = None
+    """The log of the error that the model expects of itself, if it has a view."""
+    evidence: Evidence | None = None
+
+
+class Predictor(Protocol):
+    """A dataclass of arrays and plain values, named in `model_file.STORED`."""
+
+    def predict(self, houses: Houses, device: str = "cpu") -> Prediction:
+        """Value houses whose days lie within the period of the sales learnt from."""
+
+
+@dataclass
+class Average:
+    """A weighted mean of other predictors' log values."""
+
+    members: list[Predictor]
+    weights: list[float]
+
+    def predict(self, houses: Houses, device: str = "cpu") -> Prediction:
+        return blend([member.predict(houses, device) for member in self.members], self.weights)
+
+
+def blend(predictions: list[Prediction], weights: list[float]) -> Prediction:
+    shares = list(zip(weights, predictions, strict=True))
+    spreads = [each.log_spread for each in predictions if each.log_spread is not None]
+    cited = [(share, each.evidence) for share, each in shares if each.evidence]
+    evidence = None
+    if cited:
+        evidence = Evidence(
+            np.hstack([each.sale for _, each in cited]),
+            np.hstack([share * each.weight for share, each in cited]),
+            np.hstack([each.pull for _, each in cited]),
+        )
+    value = np.sum([share * each.value for share, each in shares], axis=0)
+    return Prediction(value, np.mean(spreads, axis=0) if spreads else None, evidence)
