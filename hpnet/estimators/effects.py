@@ -11,7 +11,7 @@ from hpnet.data.houses import Houses
 from hpnet.data.schema import Column
 
 _MOST_SALES = 30_000
-_MOST_LEVELS_FITTED = 40
+_MOST_LEVELS_FITTED = 80
 _MOST_LEVELS_SHOWN = 8
 _FEWEST_IN_LEVEL = 10
 
@@ -28,8 +28,9 @@ def attribute_effects(dataset: Dataset) -> pd.DataFrame:
 
     An effect is in percent of price, with a robust (HC1) 95% interval: for a round step of a
     number, or for a level against its category's commonest. The market's level, a smooth surface
-    over the map, missing cells and rare levels are held constant but not listed. A column that
-    earlier ones determine is left out, and they carry its effect.
+    over the map (unless a category names districts), missing cells and rare levels are held
+    constant but not listed. A column that earlier ones determine is left out, and they carry its
+    effect.
     """
     from statsmodels.regression.linear_model import OLS
 
@@ -53,12 +54,25 @@ def attribute_effects(dataset: Dataset) -> pd.DataFrame:
 
 
 def _terms(sales: Houses, dataset: Dataset) -> Iterator[_Term]:
-    east, north = np.nan_to_num(sales.place).T
-    yield from map(_Term, [east, north, east**2, north**2, east * north, 1.0 * sales.located])
+    # Beside a map surface, a district's effect would be only what the surface had left over.
+    if not any(_names_places(labels, sales) for labels in sales.categories.T):
+        east, north = np.nan_to_num(sales.place).T
+        yield from map(_Term, [east, north, east**2, north**2, east * north, 1.0 * sales.located])
     for column, numbers in zip(dataset.schema.having("number"), sales.numbers.T, strict=True):
         yield from _number_terms(column, numbers)
     for name, labels in zip(dataset.schema.names("category"), sales.categories.T, strict=True):
         yield from _category_terms(name, labels)
+
+
+def _names_places(labels: np.ndarray, sales: Houses) -> bool:
+    """Whether a category is made of districts, most of whose sales the regression can place."""
+    common = pd.Series(labels).value_counts().index[:_MOST_LEVELS_FITTED]
+    rows = sales.located & pd.Series(labels).isin(common).to_numpy()
+    if rows.mean() < 0.5:
+        return False
+    places = pd.DataFrame(sales.place[rows])
+    within = places - places.groupby(labels[rows]).transform("mean")
+    return bool(within.var().sum() < 0.3 * places.var().sum())
 
 
 def _number_terms(column: Column, numbers: np.ndarray) -> Iterator[_Term]:
@@ -73,10 +87,10 @@ def _number_terms(column: Column, numbers: np.ndarray) -> Iterator[_Term]:
 
 
 def _round_step(numbers: np.ndarray) -> float:
-    """A power of ten near the usual difference between houses; at least 1 for whole numbers."""
+    """A power of ten near the usual difference between houses; at least 1 for counts."""
     usual = np.ptp(np.quantile(numbers, [0.25, 0.75])) or numbers.std()
     step = 10 ** np.floor(np.log10(usual))
-    return float(max(step, 1) if (numbers % 1 == 0).all() else step)
+    return float(max(step, 1) if np.ptp(numbers) >= 2 or (numbers % 1 == 0).all() else step)
 
 
 def _category_terms(name: str, labels: np.ndarray) -> Iterator[_Term]:

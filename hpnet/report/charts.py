@@ -19,6 +19,7 @@ class Figure:
     data: list[Spec]
     layout: Spec
     caption: str = ""
+    wide: bool = False
 
 
 def plain(text: object, width: int = 40) -> str:
@@ -42,23 +43,23 @@ def sample(rows: int, most: int) -> np.ndarray:
 
 def axis(title: str = "", **settings: Any) -> Spec:
     look = {"gridcolor": "#edf0f3", "zerolinecolor": GREY, "automargin": True}
-    return look | {"title": {"text": title, "standoff": 8}} | settings
+    return look | {"title": {"text": title, "standoff": 8}, "ticklabelstandoff": 4} | settings
 
 
 def log_axis(title: str, values: np.ndarray) -> Spec:
     """Plotly's own labels on a log axis are bare digits, which read as tiny prices."""
     low, high = np.log10([np.nanmin(values), np.nanmax(values)])
     powers = 10 ** np.arange(np.floor(low), high + 1)
-    ticks = np.outer(powers, [1, 2, 5] if high - low < 3 else [1]).ravel()
-    marks = {"tickvals": series(ticks)} if high - low > 0.9 else {}
+    steps = [1, 1.5, 2, 3, 5, 7] if high - low < 1 else [1, 2, 5] if high - low < 3 else [1]
+    marks = {"tickvals": series(np.outer(powers, steps).ravel())} if high - low > 0.4 else {}
     return axis(title, type="log", tickformat="~s" if high > 4 else "~g", **marks)
 
 
 def label_axis(labels: Iterable[object], width: int = 28, **settings: Any) -> Spec:
     """Labels at 0, 1, 2..., so that plotly never takes them for numbers or dates, or merges two."""
     texts = [plain(label, width) for label in labels]
-    ticks = {"tickvals": list(range(len(texts))), "ticktext": texts, "ticklabelstandoff": 6}
-    return axis(**ticks, showgrid=False, zeroline=False, **settings)
+    ticks: Spec = {"tickvals": list(range(len(texts))), "ticktext": texts}
+    return axis(**ticks, ticklabeloverflow="allow", showgrid=False, zeroline=False, **settings)
 
 
 def layout(x: Spec, y: Spec, height: int = 340, **settings: Any) -> Spec:
@@ -96,7 +97,9 @@ def line(x: Any, y: Any, colour: str = BLUE, dash: str = "solid", **settings: An
 
 def ranked_bars(title: str, values: dict[str, float], unit: str, caption: str = "") -> Figure:
     bars = {"type": "bar", "orientation": "h", "x": series(list(values.values()))}
-    labels = {"texttemplate": "%{x:,.3~r}", "textposition": "auto", "textangle": 0}
+    # The label of a short negative bar would run into its name.
+    places = ["none" if value < 0 else "auto" for value in values.values()]
+    labels = {"texttemplate": "%{x:,.3~r}", "textposition": places, "textangle": 0}
     trace = bars | labels | {"hoverinfo": "x", "cliponaxis": False}
     return Figure(title, [trace], rows_layout(axis(unit), list(values)), caption)
 
@@ -105,7 +108,9 @@ def binned_medians(x: np.ndarray, y: np.ndarray, bins: int = 12) -> tuple[np.nda
     """The medians of x and y in bins of about equal count. Equal x stay in one bin."""
     edges = np.unique(x)
     if len(edges) > bins:
-        edges = np.quantile(x, np.linspace(0, 1, min(bins, len(x) // 10 + 1) + 1)[1:])
+        edges = np.quantile(x, np.linspace(0, 1, min(bins, len(x) // 30 + 1) + 1)[1:])
     codes = np.searchsorted(edges, x)
-    groups = [codes == code for code in np.unique(codes)]
+    counts = np.bincount(codes)
+    # A bin of one or two sales would only put a kink in the line.
+    groups = [codes == code for code in np.flatnonzero(counts >= min(5, counts.max()))]
     return np.array([np.median(x[g]) for g in groups]), np.array([np.median(y[g]) for g in groups])

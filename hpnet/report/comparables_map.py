@@ -20,7 +20,7 @@ def comparables_map(comparables: pd.DataFrame, numbered: int) -> str:
     axes = figure.add_axes((0.01, 0.01, 0.98, 0.98), facecolor="#f5f7f9")
     axes.set(xlim=(-reach, reach), ylim=(-reach, reach), xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
-    axes.scatter(*places[numbered:].T, s=16, color=GREY, linewidths=0)
+    axes.scatter(places[numbered:, 0], places[numbered:, 1], s=16, color=GREY, linewidths=0)
     axes.scatter(0, 0, s=230, marker="*", color=ORANGE, edgecolors="white", zorder=4)
     badge = {"boxstyle": "round,pad=0.3,rounding_size=0.7", "facecolor": BLUE, "edgecolor": "white"}
     for label, place in _markers(places[:numbered], reach / 9):

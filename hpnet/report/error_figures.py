@@ -9,6 +9,7 @@ from hpnet.report.rendering import money, signed
 from hpnet.report.study import Study
 
 _MOST_POINTS = 2500
+_FEWEST_FOR_TREND = 60
 _ERROR = "Estimate above price (%)"
 
 
@@ -22,7 +23,8 @@ def error_figures(study: Study) -> list[Figure]:
     ]
     if study.scored.located[rows].any():
         figures.append(_map(study, rows, hovers))
-    if len(np.unique(study.scored.day[study.scored.dated])) > 1:
+    days = study.scored.day[study.scored.dated]
+    if len(days) >= _FEWEST_FOR_TREND and np.ptp(days) > 0:
         figures.append(_over_time(study))
     return [*figures, _by_rank(study)]
 

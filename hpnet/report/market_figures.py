@@ -1,5 +1,7 @@
 """Figures of the market: its level over time, and how price follows each attribute."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -17,21 +19,26 @@ _MOST_POINTS = 500
 _MOST_LEVELS = 8
 _MOST_CORRELATED = 20
 _SMALL = 220
+_MEMORIES = {"acf": "Autocorrelation", "pacf": "Partial autocorrelation"}
 
 
 def index_figures(index: MarketIndex | None) -> list[Figure]:
     if index is None or len(index.levels) < 2 or np.ptp(index.levels) == 0:
         return []
-    level = 100 * np.exp(index.levels - index.levels[0])
+    # The newest month is the base: the oldest often rests on a few stray sales.
+    level = 100 * np.exp(index.levels - index.levels[-1])
+    months = min(len(level) - 1, 12)
+    period = f"last {months} months" if months > 1 else "last month"
     chart = Figure(
         "Market index",
         [line(to_dates(index.days), level)],
-        layout(axis(), axis("First month = 100", hoverformat=".1f"), 300),
-        f"The price of a like-for-like home changed by {level[-1] - 100:+.1f}% over the period.",
+        layout(axis(), axis("Newest month = 100", hoverformat=".1f"), 300),
+        f"The price of a like-for-like home changed by {100 / level[-1 - months] - 1:+.1%} "
+        f"in the index's {period}.",
     )
     if len(index.levels) < _MONTHS_TO_FORECAST:
         return [chart]
-    ahead = np.append(index.levels[-1], forecast_levels(index.levels, 12)) - index.levels[0]
+    ahead = np.append(index.levels[-1], forecast_levels(index.levels, 12)) - index.levels[-1]
     dates = to_dates(index.last_day + DAYS_IN_MONTH * np.arange(len(ahead)))
     chart.data.append(line(dates, 100 * np.exp(ahead), charts.ORANGE, "dash"))
     chart.caption += " The dashed line is a forecast, and trends can reverse."
@@ -69,7 +76,8 @@ def correlation_figures(study: Study) -> list[Figure]:
     heat |= {"texttemplate": "%{z:.2f}", "hoverinfo": "z", "xgap": 2, "ygap": 2, "showscale": False}
     axes = label_axis(labels), label_axis(labels, autorange="reversed")
     caption = "Pearson correlation of the numbers most related to price: 1 moves with, −1 against."
-    return [Figure("Correlations", [heat], layout(*axes, 110 + 28 * len(labels)), caption)]
+    look = layout(*axes, 110 + 28 * len(labels))
+    return [Figure("Correlations", [heat], look, caption, wide=len(labels) > 9)]
 
 
 def importance_figures(study: Study) -> list[Figure]:
@@ -77,7 +85,8 @@ def importance_figures(study: Study) -> list[Figure]:
         return []
     ranked = dict(sorted(study.importance.items(), key=lambda item: -item[1])[:20])
     caption = "How much worse the estimates get when one column is shuffled among the houses."
-    return [charts.ranked_bars("What the model relies on", ranked, "Rise in RMSLE", caption)]
+    figure = charts.ranked_bars("What the model relies on", ranked, "Rise in RMSLE", caption)
+    return [replace(figure, wide=len(ranked) > 9)]
 
 
 def _backtest(index: MarketIndex) -> Figure:
@@ -104,7 +113,7 @@ def _memory(table: pd.DataFrame, kind: str) -> Figure:
     traces = [{"type": "bar", "x": series(table["lag"]), "y": series(table[kind]), "name": ""}]
     limits = [line(ends, [side, side], charts.GREY, "dash") for side in (bound, -bound)]
     return Figure(
-        f"{'Partial auto' if kind == 'pacf' else 'Auto'}correlation of monthly changes ({kind.upper()})",
+        f"{_MEMORIES[kind]} of monthly changes ({kind.upper()})",
         [*traces, *limits],
         layout(axis("Lag in months", dtick=1), axis(range=[-1, 1]), _SMALL),
         "Bars within the dashed lines could be chance.",

@@ -35,7 +35,7 @@ def training_figures(curves: Curves) -> list[Figure]:
     for name, values in curves.items():
         network = name.rpartition("/")[0]
         if values:
-            title = f"{network} loss".strip() if name.endswith("loss") else name
+            title = f"{network.upper()} loss".strip() if name.endswith("loss") else name
             panels.setdefault(title, {})[name] = values
     return [_panel(title, panel) for title, panel in panels.items()]
 
@@ -75,4 +75,4 @@ def _panel(title: str, curves: Curves) -> Figure:
     steep = bool(shown) and 0 < 30 * min(shown) < max(shown)
     upward = axis(type="log", dtick=1, exponentformat="power") if steep else axis()
     look = layout(axis("Epoch", zeroline=False), upward, 240, showlegend=len(traces) > 1)
-    return Figure(title.replace("_", " ").capitalize(), traces, look)
+    return Figure(title[:1].upper() + title[1:].replace("_", " "), traces, look)

@@ -1,0 +1,153 @@
+import os
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hpnet.data.dataset import load_dataset
+from hpnet.data.options import DataOptions
+from hpnet.data.simulation import simulate_market
+from hpnet.data.summary import describe_rows
+from hpnet.estimators.effects import attribute_effects
+from hpnet.evaluation.ratio_study import ratio_study
+from hpnet.report.study import Study
+
+BROWSER_FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-dev-shm-usage",
+    "--window-size=1200,900",
+]
+
+
+def made_up_scores(rmsle):
+    sizes = {"mae": 2e5, "mse": 1e10, "rmse": 3e5, "mape": 80, "mdape": 60, "rmsle": 1}
+    fit = {"r2": 1 - rmsle, "explained_variance": 1 - rmsle, "ppe10": 100 - 300 * rmsle}
+    return {key: size * rmsle for key, size in sizes.items()} | fit
+
+
+@pytest.fixture(scope="session")
+def markup():
+    """Text that a page, a template or plotly would act on if it were not kept as text."""
+    return "<b>x</b>&amp;%{y}</script><img src=x>{{7*7}}"
+
+
+@pytest.fixture(scope="session")
+def report_dataset():
+    return load_dataset(DataOptions(target="price"), simulate_market(2000).sales)
+
+
+@pytest.fixture(scope="session")
+def bare_study(report_dataset):
+    """Only the required parts, with made-up estimates."""
+    test = report_dataset.test
+    estimate = test.price * np.exp(np.random.default_rng(0).normal(0, 0.1, len(test)))
+    lower, upper = estimate * np.exp(-0.165), estimate * np.exp(0.165)
+    return Study(
+        title="Simulated town",
+        schema=report_dataset.schema,
+        sales=report_dataset.train.sales,
+        scored=test,
+        valued=pd.DataFrame({"estimate": estimate, "lower": lower, "upper": upper}),
+        coverage=0.9,
+        split_name=report_dataset.split_name,
+        scores={"average": made_up_scores(0.1), "naive baseline": made_up_scores(0.25)},
+        ratios=ratio_study(estimate, test.price, lower, upper, {"style": test.categories[:, -1]}),
+    )
+
+
+@pytest.fixture(scope="session")
+def full_study(bare_study, report_dataset):
+    models = {"average": 0.1, "hpnet": 0.102, "xgboost": 0.12, "linear": 0.2}
+    board = pd.DataFrame({"model": name} | made_up_scores(rmsle) for name, rmsle in models.items())
+    board = board.assign(
+        seconds=[9.5, 7.2, 2.2, 0.1],
+        weight=[np.nan, 0.7, 0.3, 0],
+        seeds=[1, 3, 3, 3],
+        rmsle_std=0.001,
+        rmsle_min=board.rmsle - 0.001,
+        rmsle_max=board.rmsle + 0.001,
+        cv_rmse=[np.nan, np.nan, 37_000, 61_000],
+        gap_low=board.rmsle - 0.104,
+        gap_high=board.rmsle - 0.096,
+        real_gap=[False, False, True, True],
+    )
+    runs = pd.DataFrame(
+        {"model": name, "seed": seed} | made_up_scores(models[name] + (seed - 1) / 1000)
+        for name in list(models)[1:]
+        for seed in range(3)
+    )
+    names = ["train_loss", "val_loss", "learning_rate", "gan/generator_loss"]
+    curves = {name: [(e, 0.1 * at + 1 / e) for e in range(1, 21)] for at, name in enumerate(names)}
+    return replace(
+        bare_study,
+        rival_ratios=ratio_study(0.8 * bare_study.estimate, bare_study.scored.price),
+        notes=describe_rows(report_dataset),
+        index=report_dataset.train.index,
+        importance={"area": 0.2, "condition": 0.05, "style": 0.02, "bedrooms": -0.001},
+        history={"hpnet": curves},
+        leaderboard=board,
+        runs=runs,
+        failures={"svr": "It ran out of memory."},
+        effects=attribute_effects(report_dataset),
+    )
+
+
+@pytest.fixture
+def valuation():
+    """The arguments of `write_valuation`."""
+    random = np.random.default_rng(0)
+    east, north = random.normal(0, 0.3, (2, 12))
+    east[:2] = north[:2] = 0
+    comparables = pd.DataFrame(
+        {
+            "identifier": [f"SIM0-{number:07d}" for number in range(12)],
+            "distance_km": np.hypot(east, north),
+            "east_km": east,
+            "north_km": north,
+            "date": "2024-03-01",
+            "price": random.normal(400_000, 40_000, 12).round(-2),
+            "adjusted_price": random.normal(410_000, 15_000, 12),
+            "weight": np.linspace(0.14, 0.01, 12),
+            "effect": random.integers(-30, 50, 12) * 100.0,
+        }
+    )
+    attributes = {"area": "140", "style": "detached"} | {f"extra {n}": "1" for n in range(9)}
+    return {
+        "name": "12 Imaginary Road",
+        "attributes": attributes,
+        "valued_on": "2024-12-31",
+        "estimate": 400_000 + comparables.effect.sum(),
+        "lower": 360_000.0,
+        "upper": 470_000.0,
+        "coverage": 0.9,
+        "warning": "lot is missing",
+        "own_value": 400_000.0,
+        "comparables": comparables,
+        "comparable_attributes": pd.DataFrame([attributes] * 12),
+    }
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    webdriver = pytest.importorskip("selenium.webdriver")
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (chromium and driver):
+        pytest.skip("chromium and chromedriver are not on PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    for flag in [*BROWSER_FLAGS, f"--user-data-dir={tmp_path_factory.mktemp('profile')}"]:
+        options.add_argument(flag)
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:
+        session.implicitly_wait(60)
+        yield session
