@@ -2,6 +2,8 @@
 
 from hpnet.training.comparables import ComparablesCNN
 from hpnet.training.datamodule import SalesDataModule
+from hpnet.training.dense import CNN, MLP
+from hpnet.training.fcnn import FCNN
 from hpnet.training.regressor import Regressor
 
-__all__ = ["ComparablesCNN", "Regressor", "SalesDataModule"]
+__all__ = ["CNN", "FCNN", "MLP", "ComparablesCNN", "Regressor", "SalesDataModule"]

@@ -20,6 +20,8 @@ FORMAT_VERSION = 1
 STORED = {
     name: f"hpnet.{module}:{name}"
     for module, names in {
+        "data.attribute_types": "Binned Graded Labelled Missing",
+        "data.attributes": "Attribute Attributes PriceScale",
         "data.comparables": "Likeness",
         "data.dataset": "Lesson",
         "data.encoding": "Curve Encoding Levels",
@@ -28,10 +30,13 @@ STORED = {
         "data.places": "Projection",
         "data.schema": "Column Schema",
         "evaluation.ranges": "Ranges",
+        "valuation.attributes": "AttributePredictor",
         "valuation.calibration": "Calibration",
         "valuation.comparables": "ComparablesPredictor Comparison",
+        "valuation.design": "Design Neighbourhood",
+        "valuation.estimator": "EstimatorPredictor StoredEstimator",
         "valuation.familiarity": "Familiarity",
-        "valuation.predictor": "Average",
+        "valuation.predictor": "Average Prediction",
         "valuation.stored_network": "StoredNetwork",
         "valuation.valuer": "Valuer",
     }.items()

@@ -11,6 +11,9 @@ import torch
 # Model files hold these keys, so a key never changes.
 NETWORKS = {
     "comparables": "hpnet.networks.comparables:ComparablesNetwork",
+    "dense": "hpnet.networks.dense:DenseNetwork",
+    "pixels": "hpnet.networks.dense:PixelNetwork",
+    "tansig": "hpnet.networks.tansig:TansigNetwork",
 }
 
 

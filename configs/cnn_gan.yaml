@@ -1,0 +1,13 @@
+# cnn.yaml, with a GAN's sales mixed into training.
+# python -m hpnet.fit --config configs/cnn_gan.yaml --data.path FILE --data.target COLUMN
+model:
+  class_path: CNN
+  init_args:
+    channels: 16
+    kernel: 3
+    pool: 2
+    depth: 2
+    width: 128
+    gan:
+      share: 0.25
+      loss: moments

@@ -1,0 +1,10 @@
+# Five hidden layers of four tanh units, trained by traingdx with a validation stop.
+# python -m hpnet.fit --config configs/fcnn.yaml --data.path FILE --data.target COLUMN
+model:
+  class_path: FCNN
+  init_args:
+    depth: 5
+    width: 4
+    activation: tanh
+    optimizer: traingdx
+    learning_rate: 0.01

@@ -1,0 +1,13 @@
+# fcnn.yaml, with a GAN's sales mixed into training.
+# python -m hpnet.fit --config configs/fcnn_gan.yaml --data.path FILE --data.target COLUMN
+model:
+  class_path: FCNN
+  init_args:
+    depth: 5
+    width: 4
+    activation: tanh
+    optimizer: traingdx
+    learning_rate: 0.01
+    gan:
+      share: 0.25
+      loss: moments

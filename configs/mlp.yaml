@@ -1,0 +1,7 @@
+# A plain fully connected network.
+# python -m hpnet.fit --config configs/mlp.yaml --data.path FILE --data.target COLUMN
+model:
+  class_path: MLP
+  init_args:
+    depth: 3
+    width: 128

@@ -1,0 +1,72 @@
+"""Sales as the rows that a GAN learns, and its rows as valid sales."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from hpnet.data.dataset import Lesson
+from hpnet.data.encoding import Levels
+from hpnet.data.houses import Houses, sale_keys
+
+_MOST_LEVELS = 128
+
+
+def measures(lesson: Lesson, sales: Houses) -> np.ndarray:
+    """(rows, numbers + 4): the numbers, east, north, the day and the value."""
+    return np.column_stack([sales.numbers, sales.place, sales.day, lesson.values(sales)])
+
+
+@dataclass
+class RowCoding:
+    """A row is a normal score for each measure that varies, then each category as one-hot.
+
+    A score decodes to the real value of the same rank, so whole numbers, steps and ranges hold
+    without a rule for each. Missing values rank last.
+    """
+
+    lesson: Lesson
+
+    def __post_init__(self) -> None:
+        self._measures = measures(self.lesson, self.lesson.sales)
+        self._sorted = np.sort(self._measures, axis=0)
+        self._varying = np.array([len(np.unique(column)) > 1 for column in self._sorted.T])
+        self._varying[-1] = True
+        self._codes = [
+            np.unique(Levels.fit(column, _MOST_LEVELS, 1)(column), return_inverse=True)[1]
+            for column in self.lesson.sales.categories.T
+        ]
+        self.numbers = int(self._varying.sum())
+        self.levels = [int(codes.max()) + 1 for codes in self._codes]
+
+    def encode(self, random: np.random.Generator) -> np.ndarray:
+        """The lesson's sales. Ties are broken at random, which makes every score truly normal."""
+        columns = self._measures[:, self._varying].T
+        ranks = [np.lexsort((random.random(len(column)), column)).argsort() for column in columns]
+        scores = ndtri((np.transpose(ranks) + 0.5) / len(self._measures))
+        blocks = [np.eye(codes.max() + 1)[codes] for codes in self._codes]
+        return np.hstack([scores, *blocks]).astype(np.float32)
+
+    def decode(self, rows: np.ndarray, random: np.random.Generator) -> Houses:
+        count, real = len(rows), len(self._sorted)
+        scores, *blocks = np.split(rows, np.cumsum([self.numbers, *self.levels])[:-1], axis=1)
+        ranks = np.zeros((count, len(self._varying)), dtype=int)
+        ranks[:, self._varying] = np.minimum(ndtr(scores) * real, real - 1)
+        numbers, place, dated = np.split(np.take_along_axis(self._sorted, ranks, 0), [-4, -2], 1)
+        place[np.isnan(place).any(axis=1)] = np.nan
+        day, value = dated.T
+        categories = np.empty((count, len(blocks)), dtype=object)
+        for column, block in enumerate(blocks):
+            categories[:, column] = self._labels(column, block.argmax(axis=1), random)
+        known = self.lesson.sales.price
+        price = np.exp(value + self.lesson.index(day)).clip(known.min(), known.max())
+        unnamed = np.full(count, "", dtype=object)
+        keys = sale_keys(np.column_stack([numbers, place]), categories, day, unnamed)
+        return Houses(numbers, categories, place, day, price, unnamed, np.full(count, -1), keys)
+
+    def _labels(self, column: int, drawn: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """The label of a real sale with each code, since the rarest labels share one."""
+        codes = self._codes[column]
+        counts = np.bincount(codes)
+        positions = (np.cumsum(counts) - counts)[drawn] + random.integers(counts[drawn])
+        return self.lesson.sales.categories[codes.argsort(kind="stable")[positions], column]

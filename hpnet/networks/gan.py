@@ -1,0 +1,86 @@
+"""A GAN over table rows: normal scores of the numbers, then a one-hot block for each category."""
+
+import copy
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+_TEMPERATURE = 0.3
+_SHARPNESS = 4.0
+
+
+class Generator(nn.Module):
+    def __init__(self, numbers: int, levels: list[int], width: int) -> None:
+        super().__init__()
+        self.blocks, self.noise = [numbers, *levels], numbers + 16
+        outputs = sum(self.blocks)
+        self.layers = nn.Sequential(
+            nn.Linear(self.noise, width),
+            nn.LeakyReLU(0.2),
+            nn.Linear(width, width),
+            nn.LeakyReLU(0.2),
+            nn.Linear(width, outputs),
+        )
+        # The shortcut starts every number as the standard normal that it should be.
+        self.shortcut = nn.Linear(self.noise, outputs, bias=False)
+        with torch.no_grad():
+            self.shortcut.weight[:numbers] = torch.eye(numbers, self.noise)
+
+    def forward(self, rows: int, random: torch.Generator | None = None) -> Tensor:
+        """(rows, numbers + levels). The largest value in a block is a fair draw of its category."""
+        device = self.shortcut.weight.device
+        noise = torch.randn(rows, self.noise, generator=random, device=device)
+        numbers, *logits = (self.layers(noise) + self.shortcut(noise)).float().split(self.blocks, 1)
+        return torch.cat([numbers, *(_soft_draw(block, random) for block in logits)], dim=1)
+
+
+class Discriminator(nn.Module):
+    """(rows, inputs) -> (rows,) logits of being real."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        shapes = (inputs, width), (width, width), (width, 1)
+        self.layers = nn.ModuleList(nn.Linear(*shape) for shape in shapes)
+
+    def forward(self, x: Tensor, frozen: bool = False) -> Tensor:
+        """With `frozen`, gradients reach the rows but not the weights."""
+        for depth, layer in enumerate(self.layers):
+            weight, bias = (each.detach() if frozen else each for each in layer.parameters())
+            x = F.linear(F.leaky_relu(x, 0.2) if depth else x, weight, bias)
+        return x.squeeze(1).float()
+
+
+class TableGan(nn.Module):
+    """Both networks, and a running average of the generator, from which rows are drawn."""
+
+    def __init__(self, numbers: int, levels: list[int], width: int) -> None:
+        super().__init__()
+        self.generator = Generator(numbers, levels, width)
+        self.discriminator = Discriminator(numbers + sum(levels), width)
+        self.average = copy.deepcopy(self.generator).requires_grad_(False)
+
+    def losses(self, real: Tensor, generated: Tensor) -> tuple[Tensor, Tensor]:
+        """The discriminator's and the generator's. Each reaches only its own network's weights."""
+        on_real, on_generated = self.discriminator(torch.cat([real, generated.detach()])).chunk(2)
+        judging = F.softplus(-on_real).mean() + F.softplus(on_generated).mean()
+        return judging, F.softplus(-self.discriminator(generated, frozen=True)).mean()
+
+    @torch.no_grad()
+    def update_average(self, share: float) -> None:
+        for old, new in zip(self.average.parameters(), self.generator.parameters(), strict=True):
+            old.lerp_(new, share)
+
+
+def moments(rows: Tensor) -> Tensor:
+    """(columns + 1, columns): the means, then the covariances."""
+    with torch.autocast(rows.device.type, enabled=False):
+        mean = rows.mean(0, keepdim=True)
+        centred = rows - mean
+        return torch.cat([mean, centred.T @ centred / len(rows)])
+
+
+def _soft_draw(logits: Tensor, random: torch.Generator | None) -> Tensor:
+    """Gumbel-softmax: nearly one-hot, yet with a gradient."""
+    uniform = torch.rand(logits.shape, generator=random, device=logits.device).clamp(min=1e-9)
+    return ((_SHARPNESS * logits - (-uniform.log()).log()) / _TEMPERATURE).softmax(1)
