@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from hpnet.errors import HpnetError, suggest
 
 _MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "nil", "-", "--", "–", "—", "?", ".", "\\n"}
 _MISSING |= {"#n/a", "#value!", "#div/0!", "#ref!", "#name?", "#num!", "<na>", "nat"}
-_WHOLE = re.compile(r"0*(\d+?)(?:[.,]0+)?")
+_NUMERAL = re.compile(r"0*(\d+?)(?:[.,](\d*?)0*)?")
+_FEW_CELLS = 16
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+")
 
 
@@ -25,18 +27,22 @@ def as_text(cell: Any) -> str:
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
     text = " ".join(unicodedata.normalize("NFKC", str(cell)).split())
-    return "" if cell is None or is_missing(text) else text.removeprefix("'")
+    # Both ="007" and '007 are ways to keep a spreadsheet from changing the text.
+    text = text[2:-1] if text.startswith('="') and text.endswith('"') else text.removeprefix("'")
+    return "" if cell is None or is_missing(text) else text
 
 
 def as_label(cell: Any) -> str:
     """One spelling for a category, so that `020`, `20` and `20.0`, or `Brick` and `BRICK`, meet."""
     text = as_text(cell).casefold()
-    whole = _WHOLE.fullmatch(text)
-    return whole[1] if whole else text
+    numeral = _NUMERAL.fullmatch(text)
+    return f"{numeral[1]}.{numeral[2] or ''}".rstrip(".") if numeral else text
 
 
 def map_distinct(cells: Any, read: Callable[[Any], Any], dtype: type = object) -> np.ndarray:
     """Apply `read` once for each distinct cell. Missing cells are passed as None."""
+    if len(cells) <= _FEW_CELLS:  # For a house or two, finding the distinct cells is the cost.
+        return np.array([read(None if pd.isna(c) else c) for c in cells.tolist()], dtype=dtype)
     codes, distinct = pd.factorize(cells)
     return np.array([*map(read, distinct.tolist()), read(None)], dtype=dtype)[codes]
 
@@ -47,12 +53,17 @@ def words(header: str) -> list[str]:
     return [part.casefold() for part in parts if part]
 
 
+@lru_cache(maxsize=4096)
+def _squeezed(header: str) -> str:
+    return "".join(words(header))
+
+
 def match_column(name: str, headers: Iterable[str]) -> str | None:
     """The header that is `name`, or is the only one that differs just in case and spacing."""
     headers = list(headers)
     if name in headers:
         return name
-    alike = [header for header in headers if "".join(words(header)) == "".join(words(name))]
+    alike = [header for header in headers if _squeezed(header) == _squeezed(name)]
     return alike[0] if len(alike) == 1 else None
 
 

@@ -16,7 +16,7 @@ from hpnet.data.houses import Houses
 from hpnet.data.market_index import MarketIndex
 from hpnet.data.options import DataOptions
 from hpnet.data.reading import read_table
-from hpnet.data.roles import infer_schema
+from hpnet.data.roles import FREE_TEXT, IDENTIFIER, infer_schema
 from hpnet.data.schema import Schema, unread_cells
 from hpnet.data.splits import TEST, TRAIN, VALIDATION, split_sales
 from hpnet.errors import HpnetError, listing, require
@@ -86,7 +86,7 @@ def load_dataset(options: DataOptions, table: pd.DataFrame | None = None) -> Dat
     if table is None:
         table = read_table(str(options.path), options)
     try:
-        return _build(table, options)
+        return _build(table.rename(columns=str), options)
     except HpnetError as error:
         raise HpnetError(f"{options.path}: {error}" if options.path else str(error)) from error
 
@@ -101,15 +101,17 @@ def _build(table: pd.DataFrame, options: DataOptions) -> Dataset:
         f"{table[schema.names('price')[0]].iloc[0]!r}. Name the price column with --data.target.",
     )
     if options.screen:
-        reasons = np.where(reasons == "", screening.repeated(sales, table), reasons)
+        names = [c.name for c in schema.having("ignore") if c.note in (IDENTIFIER, FREE_TEXT)]
+        reasons = np.where(reasons == "", screening.repeated(sales, table, names), reasons)
     _require_enough(reasons)
-    parts = np.full(len(sales), -1)
-    parts[reasons == ""], split_name = split_sales(sales[reasons == ""], options)
+    # Screened rows are split too. Otherwise one test row's price could move every other row.
+    parts, priced = np.full(len(sales), -1), ~np.isnan(sales.price)
+    parts[priced], split_name = split_sales(sales if priced.all() else sales[priced], options)
 
     def kept(part: int) -> np.ndarray:
         return (parts == part) & (reasons == "")
 
-    if options.screen:
+    if options.screen and kept(TRAIN).any():
         floor = screening.lowest_market_price(sales.price[kept(TRAIN)])
         reasons[(reasons == "") & (sales.price < floor)] = screening.NOMINAL
         _require_enough(reasons)
@@ -118,13 +120,14 @@ def _build(table: pd.DataFrame, options: DataOptions) -> Dataset:
         "Too few different sales are left to train on some and score on others. Add sales, "
         "or raise --data.test_share.",
     )
-    if _ignore_giveaways(sales[kept(TRAIN)], schema, options):
+    train = sales[kept(TRAIN)]
+    if _ignore_giveaways(train, schema, options):
         sales = schema.read(table)
+        train = sales[kept(TRAIN)]
     require(
         schema.having("number", "category", "coordinate"),
         "No column describes the houses. `hpnet inspect` shows why each was left out.",
     )
-    train = sales[kept(TRAIN)]
     encoding = Encoding.fit(train)
     hedonic = fit_hedonic(train, encoding)
     if options.screen:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hpnet.data.cells import as_text
-from hpnet.errors import HpnetError
+from hpnet.errors import HpnetError, require
 
 DAYS_IN_YEAR = 365.25
 DAYS_IN_MONTH = DAYS_IN_YEAR / 12
@@ -18,7 +18,7 @@ _SEPARATORS = re.compile(r"(?:[-/., 年月日]|(?<=\d)(?:st|nd|rd|th)\b)+")
 _PLAIN = [ISO, "%Y%m%d", "%Y-%m", "%m-%Y", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y"]
 _PLAIN += ["%b-%Y", "%B-%Y", "%d-%b-%y"]
 _ORDERED = ["%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d"]
-_NUMERIC = ["%y%m%d", "%Y%m", "%d%m%Y", "%m%d%Y", "year", "excel"]
+_NUMERIC = ["%y%m%d", "%d%m%y", "%Y%m", "%d%m%Y", "%m%d%Y", "year", "excel"]
 _WIDTHS = {"%Y%m%d": 8, "%d%m%Y": 8, "%m%d%Y": 8, "%y%m%d": 6, "%d%m%y": 6, "%Y%m": 6}
 _EARLIEST, _LATEST = -70 * DAYS_IN_YEAR, 130 * DAYS_IN_YEAR
 
@@ -37,41 +37,60 @@ def to_dates(days: Any) -> np.ndarray:
 def read_dates(cells: pd.Series, date_format: str) -> np.ndarray:
     """Days since 1970, with NaN where a cell is no date."""
     if cells.dtype.kind == "M":
-        days = cells.dt.tz_localize(None).to_numpy().astype("datetime64[D]")
+        days = pd.DatetimeIndex(cells).tz_localize(None).to_numpy().astype("datetime64[D]")
         return np.where(np.isnat(days), np.nan, days.astype(float))
     codes, texts = _distinct(cells)
-    days = np.full(len(texts) + 1, np.nan)
-    for candidate in [date_format, *_PLAIN]:
-        unread = np.flatnonzero(np.isnan(days[:-1]) & (texts != ""))
-        if len(unread):
-            days[unread] = _parse(texts[unread], candidate)
-    return days[codes]
+    return np.append(_parse_any(texts, [date_format, *_PLAIN]), np.nan)[codes]
 
 
-def infer_date_format(cells: pd.Series) -> str | None:
+def infer_date_format(cells: pd.Series, flag: str = "--data.date_format") -> str | None:
     """The format that reads the column, None if it holds no dates, or an error if two might."""
     if cells.dtype.kind == "M":
         return ISO
     codes, texts = _distinct(cells)
     counts = np.bincount(codes[codes >= 0], minlength=len(texts)) * (texts != "")
-    plain = ~np.isnan(read_dates(pd.Series(texts), ISO))
-    # Two-digit years leave the order open; a reading that puts sales in the future is not it.
-    soon = to_day("today") + DAYS_IN_YEAR
-    readings = {form: _parse(texts, form) for form in _ORDERED + _NUMERIC if not plain.all()}
-    gained = {form: counts[~plain & (days < soon)].sum() for form, days in readings.items()}
+    plain = _parse_any(texts, _PLAIN)
+    rest = np.isnan(plain) & (counts > 0)
+    readings = _past_readings(texts[rest])
+    gained = {form: counts[rest][~np.isnan(days)].sum() for form, days in readings.items()}
     best = max(gained, key=lambda form: gained[form], default=ISO)
+    if counts[~rest].sum() + gained.get(best, 0) <= 0.9 * counts.sum():
+        # Dates in both orders are still dates, and must not pass for something else.
+        either = _parse_any(texts[rest], _ORDERED)
+        if counts[~rest].sum() + counts[rest][~np.isnan(either)].sum() <= 0.9 * counts.sum():
+            return None
     if not gained.get(best):
-        return ISO if counts[plain].sum() > 0.9 * counts.sum() else None
+        usual = texts[[np.argmax(counts * ~rest)]]
+        return next((form for form in _PLAIN if np.isfinite(_parse(usual, form))), ISO)
     for rival, days in readings.items():
-        differs = ~plain & (days < soon) & (days != readings[best])
-        swapped = rival == swap_order(best) and np.isnan(readings[best][differs]).any()
-        if differs.any() and (swapped or gained[rival] == gained[best] > 0.9 * counts[~plain].sum()):
+        differs = ~np.isnan(days) & (days != readings[best])
+        mixed = rival == swap_order(best) and np.isnan(readings[best][differs]).any()
+        if differs.any() and (mixed or gained[rival] == gained[best]):
             raise HpnetError(
-                f"Column {cells.name!r} has dates such as {texts[differs][0]!r}, and the column "
-                f"does not settle whether they are {best} or {rival}. "
-                f"Say which with the date_format option, such as --data.date_format {best}"
+                f"Column {cells.name!r} has dates such as {texts[rest][differs][0]!r}, and the "
+                f"column does not settle whether they are {best} or {rival}. "
+                f"Say which, as in {flag} {best}"
             )
-    return best if counts[plain].sum() + gained[best] > 0.9 * counts.sum() else None
+    require(
+        best not in _ORDERED or not _half_converted(plain, readings[best]),
+        f"In column {cells.name!r}, a spreadsheet seems to have swapped day and month wherever it "
+        f"could, and left the rest, such as {texts[rest][0]!r}, as text. Export the dates again, "
+        f"or accept them as they are with {flag} {best}",
+    )
+    return best
+
+
+def _past_readings(texts: np.ndarray) -> dict[str, np.ndarray]:
+    """Each format's days. Two-digit years leave the order open, but no sale is in the future."""
+    soon = to_day("today") + DAYS_IN_YEAR
+    readings = {form: _parse(texts, form) for form in _ORDERED + _NUMERIC if len(texts)}
+    return {form: np.where(days < soon, days, np.nan) for form, days in readings.items()}
+
+
+def _half_converted(converted: np.ndarray, written: np.ndarray) -> bool:
+    """Whether the true dates all fall on days 1 to 12, and those left as text all fall later."""
+    early, late = (pd.to_datetime(d[~np.isnan(d)], unit="D").day for d in (converted, written))
+    return len(early) >= 5 and early.max() <= 12 < late.min()
 
 
 def swap_order(date_format: str) -> str:
@@ -80,15 +99,24 @@ def swap_order(date_format: str) -> str:
 
 
 def _distinct(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell's code, and the distinct dates without their time of day."""
     codes, distinct = pd.factorize(cells)
     texts = [_TIME_OF_DAY.sub("", as_text(cell)) for cell in distinct.tolist()]
     recoded, days = pd.factorize(np.array(texts, dtype=object))
     return np.append(recoded, -1)[codes], np.asarray(days, dtype=object)
 
 
+def _parse_any(texts: np.ndarray, formats: list[str]) -> np.ndarray:
+    days = np.full(len(texts), np.nan)
+    for date_format in formats:
+        if (unread := np.isnan(days) & (texts != "")).any():
+            days[unread] = _parse(texts[unread], date_format)
+    return days
+
+
 def _parse(texts: np.ndarray, date_format: str) -> np.ndarray:
     if date_format in ("year", "excel"):
-        numbers = pd.to_numeric(np.array([t.replace(",", ".") for t in texts]), errors="coerce")
+        numbers = pd.to_numeric([t.replace(",", ".") for t in texts], errors="coerce")
         if date_format == "year":
             days = np.round((numbers - 1970) * DAYS_IN_YEAR + 0.01)
         else:
@@ -101,7 +129,7 @@ def _parse(texts: np.ndarray, date_format: str) -> np.ndarray:
             cleaned = [t.zfill(width) if 0 <= width - len(t) <= 1 else "" for t in cleaned]
         try:
             parsed = pd.to_datetime(cleaned, format=pattern, errors="coerce")
-        except ValueError as error:
+        except (ValueError, re.error) as error:
             raise HpnetError(f"{date_format!r} is not a date format: {error}") from error
         days = np.where(parsed.isna(), np.nan, parsed.to_numpy("datetime64[D]").astype(float))
     return np.where((days > _EARLIEST) & (days < _LATEST), days, np.nan)

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from hpnet.data.dates import DAYS_IN_MONTH
 from hpnet.data.headers import suggests
 from hpnet.data.houses import Houses
 from hpnet.data.schema import Schema
@@ -16,7 +15,10 @@ _FEWEST_ROWS = 15
 
 def find_giveaways(sales: Houses, schema: Schema) -> dict[str, str]:
     """The reason against each column that reproduces the price, alone or with one other."""
-    sales = sales[:: len(sales) // _SAMPLE_ROWS + 1]
+    # One sale for each price, or alike flats at one price would make their area look like it.
+    rows = np.sort(np.unique(sales.price, return_index=True)[1])
+    rows = rows[:: len(rows) // _SAMPLE_ROWS + 1]
+    sales = sales[rows[np.argsort(sales.day[rows], kind="stable")]]
     if len(sales) < _FEWEST_ROWS or _scatter(np.log(sales.price)) < 5 * _TOLERANCE:
         return {}
     numbers = dict(zip(schema.names("number"), sales.numbers.T, strict=True))
@@ -49,8 +51,9 @@ def _scatter(values: np.ndarray) -> np.ndarray:
 
 
 def _alone(values: np.ndarray, sales: Houses) -> bool:
+    """Whether the values follow from the prices of these sales, which are in order of date."""
     known = np.isfinite(values) & (values != 0)
-    values, log_price, days = values[known], np.log(sales.price[known]), sales.day[known]
+    values, log_price = values[known], np.log(sales.price[known])
     if len(np.unique(values)) < _FEWEST_ROWS or _scatter(log_price) < 5 * _TOLERANCE:
         return False
     # Any smooth function of the price, such as a tax in brackets, puts the prices in order.
@@ -60,8 +63,7 @@ def _alone(values: np.ndarray, sales: Houses) -> bool:
     if np.quantile(gaps, 0.75) < _TOLERANCE:
         return True
     # A price adjusted for inflation is a multiple of the price that changes only with time.
-    by_date = np.argsort(np.nan_to_num(days) // DAYS_IN_MONTH, kind="stable")
-    steps = np.diff((log_price - np.log(abs(values)))[by_date])
+    steps = np.diff(log_price - np.log(abs(values)))
     return bool(np.median(abs(steps)) < _TOLERANCE)
 
 
@@ -85,6 +87,9 @@ def _telling_pairs(numbers: dict[str, np.ndarray], price: np.ndarray) -> list[tu
         own, rest = table[:, at : at + 1], table[:, at + 1 :]
         with np.errstate(all="ignore"):
             combined = [own * rest, own / rest, rest / own, own + rest, own - rest]
-            scatter = np.min([_scatter(np.log(abs(values) / price)) for values in combined], axis=0)
+            ratios = [np.log(abs(values) / price) for values in combined]
+            # Steps from one sale to the next find a multiple that drifts with inflation.
+            ratios += [np.diff(ratios[0], axis=0)]
+            scatter = np.min([_scatter(ratio) for ratio in ratios], axis=0)
         pairs += [(name, names[at + 1 + other]) for other in np.flatnonzero(scatter < _TOLERANCE)]
     return pairs

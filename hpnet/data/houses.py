@@ -65,7 +65,9 @@ def sale_keys(
     if (known := (identifier != "") & ~np.isnan(day)).any():
         labels = map_distinct(identifier[known], as_label)
         named[known] = _hash_rows(labels[:, None], measured[known, -1:])
-    return np.column_stack([named, _hash_rows(categories, measured)])
+    # pandas reads the word None as a missing cell.
+    labels = np.where(categories == "none", "", categories)
+    return np.column_stack([named, _hash_rows(labels, measured)])
 
 
 def same_sale(keys: np.ndarray, others: np.ndarray) -> np.ndarray:

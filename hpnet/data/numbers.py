@@ -11,9 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from hpnet.data.cells import as_text, map_distinct
 
+DEGREES = "°"
+_MANY_CELLS = 100
 _DIGITS = r"(?:\d+(?:[ '’]\d{3}(?!\d))*(?:[.,]\d+)*\.?|[.,]\d+)(?:e[-+]?\d+)?"
 _CURRENCY = r"[a-z]{0,2}[$€£¥₹₩₪₺₽]|(?:usd|eur|gbp|chf|[snd][eok]k|[ac][ua]d|sgd|inr|rs|kr)\.?"
 _QUANTITY = re.compile(
@@ -25,6 +28,9 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{2,3})*?([.,])\d{3}")
 _CURRENCY_CODES = {"€": "eur", "euro": "eur", "£": "gbp", "$": "usd", "us$": "usd", "₹": "inr"}
 _MULTIPLES = {"k": 1e3, "mn": 1e6, "mio": 1e6, "million": 1e6, "万": 1e4}
 _MULTIPLES |= {"lakh": 1e5, "lac": 1e5, "crore": 1e7, "cr": 1e7}
+_MULTIPLE_OF_CURRENCY = re.compile(rf"({'|'.join(_MULTIPLES)}|m)({_CURRENCY})")
+_CAPITAL_MILLIONS = re.compile(r"(?<=\d)M$")
+_TRUTHS = {"true": "1", "false": "0"}  # As pandas and Excel read them.
 _UNITS = {
     name: (family, size)
     for family, size, names in [
@@ -54,7 +60,8 @@ class Quantity(NamedTuple):
 
 def split_quantity(text: str) -> Quantity | None:
     """`€700,352.42` gives (('700,352.42',), 1, 'eur'). Text that is no number gives None."""
-    text = text.casefold().replace("−", "-")
+    text = _CAPITAL_MILLIONS.sub(" million", text).casefold().replace("−", "-")
+    text = _TRUTHS.get(text, text)
     if lease := _YEARS_AND_MONTHS.fullmatch(text):
         return Quantity((str(12 * int(lease[1]) + int(lease[2])),), 1 / 12, "year")
     found = _QUANTITY.fullmatch(text)
@@ -62,11 +69,14 @@ def split_quantity(text: str) -> Quantity | None:
         return None
     factor = -1.0 if "-" in (found["sign"], found["inner_sign"]) else 1.0
     unit = re.sub(r"[ .^+]", "", found["unit"])
-    unit = "million" if unit == "m" and found["currency"] else unit
+    currency = found["currency"] or ""
+    if trailing := _MULTIPLE_OF_CURRENCY.fullmatch(unit):
+        unit, currency = trailing.groups()
+    unit = "million" if unit == "m" and currency else unit
     unit = unit.removesuffix("s") if len(unit) > 2 else unit
     if unit in _MULTIPLES:
         factor, unit = factor * _MULTIPLES[unit], ""
-    unit = unit or (found["currency"] or "").rstrip(".")
+    unit = unit or currency.rstrip(".")
     digits = (re.sub(r"[ '’]|\.$", "", end) for end in (found["low"], found["high"]) if end)
     return Quantity(tuple(digits), factor, _CURRENCY_CODES.get(unit, unit))
 
@@ -86,16 +96,19 @@ def marks_shown(cells: Iterable[Any]) -> dict[str | None, str]:
     """An example cell for each decimal mark in use, and under None for an ambiguous one."""
     shown: dict[str | None, str] = {}
     for cell in cells:
-        if isinstance(cell, str) and (quantity := split_quantity(as_text(cell))):
+        marked = isinstance(cell, str) and ("." in cell or "," in cell)
+        if marked and (quantity := split_quantity(as_text(cell))):
             shown.setdefault(decimal_mark(quantity.digits[0]), cell)
     shown.pop("", None)
     return shown
 
 
 def usual_unit(header: str, cells: Iterable[Any]) -> str:
-    """The unit of most cells or, where most are bare numbers, the area unit that the header names."""
-    quantities = (split_quantity(as_text(cell)) for cell in cells)
-    units = Counter(quantity.unit for quantity in quantities if quantity)
+    """The unit of most cells or, where most are bare numbers, the header's unit of area."""
+    units: Counter[str] = Counter()
+    for cell, count in Counter(cells).items():
+        if quantity := split_quantity(as_text(cell)):
+            units[quantity.unit] += count
     if units and (unit := units.most_common(1)[0][0]):
         return unit
     named = re.search(r"sq.?ft|sq.?m|(?<![a-z])m2", as_text(header).casefold())
@@ -111,7 +124,8 @@ def read_number(cell: Any, decimal: str = ".", unit: str = "") -> float:
         return math.nan
     ends = []
     for digits in quantity.digits:
-        mark = decimal_mark(digits) or decimal
+        # Degrees never reach a thousand, so their only mark is the decimal one.
+        mark = decimal_mark(digits) or (".,"["," in digits] if unit == DEGREES else decimal)
         try:
             ends.append(float(digits.replace(",."[mark == ","], "").replace(mark, ".")))
         except ValueError:
@@ -135,12 +149,25 @@ def plain_numbers(cells: pd.Series) -> np.ndarray | None:
         return cells.to_numpy(float, na_value=np.nan)
     if isinstance(cells.dtype, pd.StringDtype):
         with suppress(ValueError):
-            return cells.mask(cells == "").astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+            return _cast(cells.mask(cells == ""))
     return None
 
 
+def _cast(texts: pd.Series) -> np.ndarray:
+    return pa.array(texts).cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
 def read_numbers(cells: pd.Series, decimal: str = ".", unit: str = "") -> np.ndarray:
-    values = plain_numbers(cells) if decimal == "." or cells.dtype.kind != "O" else None
-    if values is None:
-        values = map_distinct(cells, partial(read_number, decimal=decimal, unit=unit), float)
+    """`read_number` for a whole column."""
+    read = partial(read_number, decimal=decimal, unit=unit)
+    if pd.api.types.is_numeric_dtype(cells.dtype):
+        values = cells.to_numpy(float, na_value=np.nan)
+    elif isinstance(cells.dtype, pd.StringDtype) and len(cells) > _MANY_CELLS:
+        # Bare numbers, which most cells are, need not pass through Python.
+        bare = cells.str.fullmatch(rf"-?[0-9]+(?:[{decimal}][0-9]+)?", na=False).to_numpy(bool)
+        texts = cells[bare].str.replace(",", ".") if decimal == "," else cells[bare]
+        values = np.empty(len(cells))
+        values[bare], values[~bare] = _cast(texts), map_distinct(cells[~bare], read, float)
+    else:
+        values = map_distinct(cells, read, float)
     return np.where(np.isfinite(values), values, np.nan)

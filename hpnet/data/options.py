@@ -26,6 +26,10 @@ class FileOptions:
     date_format: str | None = None
     """How sale dates are written, such as %d/%m/%Y."""
 
+    def flag(self, name: str) -> str:
+        """The option as the command at hand spells it."""
+        return f"--data.{name}" if isinstance(self, DataOptions) else f"--{name}"
+
 
 @dataclass(kw_only=True)
 class DataOptions(FileOptions):

@@ -15,13 +15,13 @@ class Projection:
 
     @classmethod
     def around(cls, north: np.ndarray, east: np.ndarray) -> "Projection":
-        usable = _usable(north, east)
+        usable = usable_places(north, east)
         centre = float(np.median(north[usable])), float(np.median(east[usable]))
         return cls(max(map(abs, centre)) <= 360, *centre)
 
     def to_kilometres(self, north: np.ndarray, east: np.ndarray) -> np.ndarray:
         """(rows, 2) east and north of the centre. Missing, (0, 0) and impossible places are NaN."""
-        usable = _usable(north, east)
+        usable = usable_places(north, east)
         if self.degrees:
             usable &= (abs(north) <= 180) & (abs(east) <= 360)
             across = (east - self.east + 180) % 360 - 180
@@ -33,5 +33,5 @@ class Projection:
         return np.where(usable[:, None], place, np.nan)
 
 
-def _usable(north: np.ndarray, east: np.ndarray) -> np.ndarray:
+def usable_places(north: np.ndarray, east: np.ndarray) -> np.ndarray:
     return np.isfinite(north + east) & ((north != 0) | (east != 0))

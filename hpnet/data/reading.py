@@ -17,6 +17,7 @@ import clevercsv
 import fsspec
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from hpnet.data.cells import is_missing
 from hpnet.data.options import FileOptions
@@ -62,16 +63,16 @@ def read_chunks(
         raise HpnetError(f"There is no file {path}. {hint}")
     suffix = path.suffix.lower()
     reader = _workbook if suffix in WORKBOOKS else _parquet if suffix in PARQUET else _delimited
-    found = False
+    options, found = options or FileOptions(), False
     try:
-        for chunk, total in reader(path, options or FileOptions(), cells):
+        for chunk, total in reader(path, options, cells):
             require(
                 chunk.shape[1] <= MAX_COLUMNS,
                 f"it has {chunk.shape[1]:,} columns, and the limit is {MAX_COLUMNS}. Drop some.",
             )
             require(
                 most_rows is None or total <= most_rows,
-                f"it has {total:,} rows, and the limit is {MAX_ROWS:,}. Split it by region.",
+                f"it has {total:,} rows, and the limit is {most_rows or 0:,}. Split it by region.",
             )
             if len(chunk):
                 found = True
@@ -79,7 +80,8 @@ def read_chunks(
         require(found, "it has column names but no rows.")
     except UnicodeError as error:
         raise HpnetError(
-            f"Cannot read {path} as text ({error}). Save it as UTF-8, or give the encoding option."
+            f"Cannot read {path} as text ({error}). Save it as UTF-8, or give "
+            f"{options.flag('encoding')}, such as cp1252."
         ) from error
     except Exception as error:  # Each format's library has its own family of errors.
         raise HpnetError(f"Cannot read {path}: {str(error).strip()}") from error
@@ -88,10 +90,16 @@ def read_chunks(
 def _parquet(path: Path, _: FileOptions, cells: int) -> Iterator[tuple[pd.DataFrame, int]]:
     import pyarrow.parquet as pq
 
+    def exact(kind: pa.DataType) -> pd.ArrowDtype | None:
+        """One missing cell must not turn long identifiers into rounded floats."""
+        return pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None
+
     with pq.ParquetFile(path) as file:
         start = 1
         for batch in file.iter_batches(max(1, cells // len(file.schema))):
-            chunk = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+            chunk = batch.to_pandas(ignore_metadata=True, types_mapper=exact)
+            nested = [field.name for field in batch.schema if pa.types.is_nested(field.type)]
+            chunk[nested] = chunk[nested].map(str, na_action="ignore")
             chunk.index = pd.RangeIndex(start, start + len(chunk))
             start += len(chunk)
             yield chunk, file.metadata.num_rows
@@ -114,7 +122,7 @@ def _workbook(path: Path, options: FileOptions, _: int) -> Iterator[tuple[pd.Dat
     tables = [name for name, sheet in sheets.items() if sheet.size >= largest / 5]
     require(
         len(tables) == 1,
-        f"it has several sheets of data ({listing(tables)}). Choose one with the sheet option.",
+        f"it has several sheets of data ({listing(tables)}). Choose with {options.flag('sheet')}.",
     )
     sheet = sheets[tables[0]]
     layout = _find_layout(sheet.head(_HEAD_ROWS).map(str).to_numpy().tolist(), options)
@@ -186,7 +194,7 @@ def _find_layout(rows: Sequence[Sequence[str]], options: FileOptions) -> _Layout
         require(
             sum(bool(_NUMERIC.fullmatch(cell)) for cell in rows[header]) < filled[header] / 2,
             f"row {header + 1} holds numbers where the column names should be. "
-            "Add a row of names, or give the header_row option.",
+            f"Add a row of names, or give {options.flag('header_row')}.",
         )
     else:
         header = options.header_row - 1

@@ -6,15 +6,24 @@ import numpy as np
 import pandas as pd
 
 from hpnet.data.cells import as_label, as_text, find_column, map_distinct, words
-from hpnet.data.dates import infer_date_format, read_dates
+from hpnet.data.dates import ISO, infer_date_format, read_dates
 from hpnet.data.headers import axis_fit, suggests
-from hpnet.data.numbers import marks_shown, plain_numbers, read_numbers, usual_unit
+from hpnet.data.numbers import DEGREES, marks_shown, plain_numbers, read_numbers, usual_unit
 from hpnet.data.options import DataOptions
-from hpnet.data.places import Projection
-from hpnet.data.schema import Column, Schema, given_decimal, street_of, unread_cells
+from hpnet.data.places import Projection, usable_places
+from hpnet.data.schema import (
+    Column,
+    Schema,
+    date_from_parts,
+    given_decimal,
+    street_of,
+    unread_cells,
+)
 from hpnet.errors import HpnetError, listing, require
 
+IDENTIFIER, FREE_TEXT = "identifier", "free text"
 _SAMPLE_ROWS = 4000
+_ADDRESS_ROWS = 200_000
 _DATE_SHAPE = re.compile(r"\w+[-/. 年]+\w+[-/., 月]+\d|\d{8}T|\d{4}[-/]\d\d?$|\w+[-/ ]\d{4}$")
 
 
@@ -30,6 +39,8 @@ class _Inference:
         chosen = np.random.default_rng(0).permutation(len(table))[:_SAMPLE_ROWS]
         self.sample = table.iloc[np.sort(chosen)]
         self.columns: dict[str, Column] = {}
+        texts = {name: map_distinct(cells, as_text) for name, cells in self.sample.items()}
+        self.texts = {name: cells[cells != ""] for name, cells in texts.items()}
 
     def schema(self) -> Schema:
         self._follow_options()
@@ -44,21 +55,23 @@ class _Inference:
         self._settle_numbers(schema.having("price", "coordinate", "number"))
         self._settle_dates(schema.having("date"))
         if coordinates := schema.having("coordinate"):
-            north, east = (column.numbers(self.table[column.name]) for column in coordinates)
-            require(
-                (np.isfinite(north + east) & ((north != 0) | (east != 0))).any(),
-                f"Columns {listing(schema.names('coordinate'))} hold no coordinates. "
-                "Name others, or give --data.coordinates none.",
-            )
-            schema.projection = Projection.around(north, east)
+            schema.projection = self._projection(coordinates)
         return schema
+
+    def _projection(self, columns: list[Column]) -> Projection:
+        north, east = (column.numbers(self.table[column.name]) for column in columns)
+        require(
+            usable_places(north, east).any(),
+            f"Columns {listing(column.name for column in columns)} hold no coordinates. "
+            "Name others, or give --data.coordinates none.",
+        )
+        projection = Projection.around(north, east)
+        for column in columns if projection.degrees else []:
+            column.unit = DEGREES
+        return projection
 
     def _undecided(self) -> list[str]:
         return [name for name in self.table.columns if name not in self.columns]
-
-    def _texts(self, name: str) -> np.ndarray:
-        texts = map_distinct(self.sample[name], as_text)
-        return texts[texts != ""]
 
     def _follow_options(self) -> None:
         options = self.options
@@ -84,6 +97,8 @@ class _Inference:
         claim(options.date, "date", "date")
         claim(options.coordinates, "coordinate", "coordinates")
         claim(options.identifier, "identifier", "identifier")
+        for name in options.decimal if isinstance(options.decimal, dict) else []:
+            find_column(name, self.table.columns, "--data.decimal")
         for name, role in options.roles.items():
             claim(name, role, "roles", "excluded" if role == "ignore" else "")
         for column in self.columns.values():
@@ -95,7 +110,9 @@ class _Inference:
     def _find_coordinates(self) -> None:
         pair = []
         for axis in ("north", "east"):
-            named = [name for name in self._undecided() if axis_fit(name, axis) and name not in pair]
+            named = [
+                name for name in self._undecided() if axis_fit(name, axis) and name not in pair
+            ]
             numeric = [name for name in named if np.nansum(abs(read_numbers(self.sample[name])))]
             if not numeric:
                 return
@@ -104,7 +121,7 @@ class _Inference:
 
     def _written_date_format(self, name: str) -> str | None:
         """The format of a column whose cells look like dates, whatever it is called."""
-        texts = self._texts(name)[:50]
+        texts = self.texts[name][:50]
         if sum(bool(_DATE_SHAPE.match(text)) for text in texts) <= len(texts) / 2:
             return None
         try:
@@ -129,12 +146,14 @@ class _Inference:
     def _holds_dates(self, name: str) -> bool:
         if self._written_date_format(name):
             return True
-        texts = self._texts(name)
+        texts = self.texts[name]
         if not (suggests(name, "date") and len(texts)):
             return False
         if "date" in words(name) and suggests(name, "sale"):
             return True  # If its cells cannot be read, the user must hear of it.
-        return bool(self.options.date_format or infer_date_format(self.table[name]))
+        if self.options.date_format:
+            return bool(np.isfinite(read_dates(self.sample[name], self.options.date_format)).any())
+        return bool(infer_date_format(self.table[name]))
 
     def _date_parts(self, names: list[str]) -> list[str]:
         """The year of sale, with its month and day where they have columns."""
@@ -143,7 +162,7 @@ class _Inference:
             for name in names:
                 if suggests(name, part) and (suggests(name, "sale") or len(words(name)) == 1):
                     values = read_numbers(self.sample[name])
-                    spelt = part == "month" and np.isnan(values).all() and len(self._texts(name))
+                    spelt = part == "month" and np.isnan(values).all() and len(self.texts[name])
                     if spelt or np.mean((values >= low) & (values <= high)) > 0.8:
                         parts.append(name)
                         break
@@ -154,16 +173,17 @@ class _Inference:
 
     def _find_identifiers(self) -> None:
         ranks = {name: self._identifier_rank(name) for name in self._undecided()}
-        found = sorted((name for name in ranks if ranks[name]), key=lambda name: -ranks[name])
+        found = [name for name in ranks if ranks[name]]
+        found.sort(key=lambda name: (-ranks[name], len(self.texts[name][0])))  # An id, not its URL.
         for at, name in enumerate(found):
             chosen = at == 0 and self.options.identifier is None and not name.startswith("Unnamed")
             self.columns[name] = (
-                Column(name, "identifier") if chosen else Column(name, "ignore", note="identifier")
+                Column(name, "identifier") if chosen else Column(name, "ignore", note=IDENTIFIER)
             )
 
     def _identifier_rank(self, name: str) -> int:
         """0 for an attribute. Higher for a column that better names a property."""
-        texts = self._texts(name)
+        texts = self.texts[name]
         if len(texts) < 2 or len(set(texts)) < 0.3 * len(texts):
             return 0
         values = plain_numbers(self.sample[name])
@@ -172,7 +192,7 @@ class _Inference:
         unique = len(set(texts)) / len(texts)
         if re.fullmatch(r"Unnamed: \d+|__index_level_\d+__", name):
             return int(unique > 0.95)
-        measure = re.search(r"area|size|sq|acre|value|tax|\bof\b", " ".join(words(name)))
+        measure = suggests(name, "measure") and not suggests(name, "code")
         if suggests(name, "parcel") and not measure:
             return 5
         if suggests(name, "identifier") and not measure and unique > 0.6:
@@ -183,27 +203,28 @@ class _Inference:
             coded = all(re.fullmatch(r"(?=.*\d)[\w-]+", text) for text in texts[:200])
             return 3 if coded and self._attribute(name).role == "ignore" else 0
         same_width = len({len(text) for text in texts}) == 1 and len(texts[0]) >= 9
-        counts_rows = len(texts) > 9 and np.nanmax(values) - np.nanmin(values) == len(self.table) - 1
+        counts_rows = (
+            len(texts) > 9 and np.nanmax(values) - np.nanmin(values) == len(self.table) - 1
+        )
         return 2 * (same_width or bool(counts_rows and (np.diff(values) > 0).all()))
 
     def _attribute(self, name: str) -> Column:
-        cells, texts = self.sample[name], self._texts(name)
+        cells, texts = self.sample[name], self.texts[name]
         distinct = len({as_label(text) for text in set(texts)})
         if distinct < 2 and len(texts) in (0, len(cells)) and self.table[name].nunique() < 2:
             return Column(name, "ignore", note="the same in every row")
         if date_format := self._written_date_format(name):
             return Column(name, "number", date_format=date_format)
         values = plain_numbers(cells)
+        if _is_code(name, texts, values):
+            return Column(name, "category")
         if values is None:
             values = read_numbers(cells, unit=usual_unit(name, texts))
         unread = map_distinct(cells[unread_cells(cells, values)], as_label)
         # One stray word, such as `unknown`, is a missing value. Several make the column a category.
         allowed = 0.5 if len(set(unread)) == 1 else 0.1 if distinct > 30 else 0.01
         if len(texts) and len(unread) <= allowed * len(texts):
-            whole = not np.nansum(values % 1)
-            padded = any(re.fullmatch(r"0\d\d+", text) for text in texts)
-            coded = suggests(name, "code") and not re.search("dist(?!rict)|mean|avg", name.lower())
-            return Column(name, "category" if whole and (padded or coded) else "number")
+            return Column(name, "number")
         return self._text_attribute(name, texts)
 
     def _text_attribute(self, name: str, texts: np.ndarray) -> Column:
@@ -214,10 +235,11 @@ class _Inference:
         wordy = len(texts) and np.mean([text.count(" ") for text in texts]) > 7
         if distinct <= 0.5 and not (wordy and len(set(texts)) > 50):
             return Column(name, "category")
-        streets = map_distinct(self.table[name], street_of) if suggests(name, "address") else []
-        if 1 < len(set(streets)) <= 0.5 * len(streets):
-            return Column(name, "category", street=True)
-        return Column(name, "ignore", note="free text")
+        if suggests(name, "address"):
+            streets = map_distinct(self.table[name].head(_ADDRESS_ROWS), street_of)
+            if 1 < len(set(streets)) <= 0.5 * len(streets):
+                return Column(name, "category", street=True)
+        return Column(name, "ignore", note=FREE_TEXT)
 
     def _settle_numbers(self, columns: list[Column]) -> None:
         written = [c for c in columns if self.table[c.name].dtype.kind == "O" and not c.date_format]
@@ -227,12 +249,12 @@ class _Inference:
             in_file = {"."}
         for column in written:
             marks = shown[column.name]
-            column.unit = usual_unit(column.name, self._texts(column.name)[:1000])
+            column.unit = usual_unit(column.name, self.texts[column.name][:1000])
             possible = {mark for mark in marks if mark} or in_file
             if given := given_decimal(self.options, column.name):
                 column.decimal = given
             elif column.role == "coordinate" and set(marks) == {None}:
-                column.decimal = ".,"["," in marks[None]]
+                column.decimal = ".,"["," in marks[None]]  # 47,511 is degrees to three places.
             elif len(possible) == 1:
                 column.decimal = next(iter(possible))
             elif None in marks:
@@ -244,16 +266,31 @@ class _Inference:
 
     def _settle_dates(self, columns: list[Column]) -> None:
         require(len(columns) <= 3, "--data.date takes one column, or [year, month, day].")
-        if len(columns) != 1:
+        if not columns:
             return
-        cells = self.table[columns[0].name]
-        date_format = self.options.date_format or infer_date_format(cells) or "%Y-%m-%d"
-        days = read_dates(cells, date_format)
-        unread = cells[unread_cells(cells, days)]
+        parts = [self.table[column.name] for column in columns]
+        if len(columns) == 1:
+            columns[0].date_format = self.options.date_format or infer_date_format(parts[0]) or ISO
+            days = read_dates(parts[0], columns[0].date_format)
+        else:
+            days = date_from_parts(parts)
+        unread = np.flatnonzero(unread_cells(parts[-1], days))
         if len(unread) > 0.1 * (len(unread) + np.isfinite(days).sum()):
             raise HpnetError(
-                f"Column {cells.name!r} should hold sale dates, but row {unread.index[0]} has "
-                f"{unread.iloc[0]!r}. Give --data.date_format, another --data.date, or "
-                "--data.date none."
+                f"Column {listing(repr(column.name) for column in columns)} should hold sale "
+                f"dates, but row {self.table.index[unread[0]]} has "
+                f"{listing(repr(as_text(cells.iloc[unread[0]])) for cells in parts)}. Give "
+                "--data.date_format, another --data.date or [year, month], or --data.date none."
             )
-        columns[0].date_format = date_format
+
+
+def _is_code(name: str, texts: np.ndarray, values: np.ndarray | None) -> bool:
+    """Whether digits, such as a postcode's, name something and measure nothing."""
+    if values is not None and np.nansum(values % 1):
+        return False
+    if not all(re.fullmatch(r"[\d. -]+", text) for text in texts[:20]):
+        return False
+    if suggests(name, "code"):
+        return not re.search(r"\b(to|dist|distance|mean|avg|per)\b", " ".join(words(name)))
+    padded = any(re.fullmatch(r"0\d\d+", text) for text in set(texts))
+    return padded and not suggests(name, "measure")

@@ -1,7 +1,9 @@
 """How each column of a sales file is read. A model keeps this, so later files are read alike."""
 
 import re
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from copy import copy
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,12 @@ import pandas as pd
 from hpnet.data.cells import as_label, as_text, find_column, map_distinct, match_column
 from hpnet.data.dates import DAYS_IN_YEAR, ISO, infer_date_format, read_dates, swap_order
 from hpnet.data.houses import Houses, sale_keys
-from hpnet.data.numbers import marks_shown, plain_numbers, read_numbers
+from hpnet.data.numbers import DEGREES, marks_shown, read_numbers
 from hpnet.data.options import FileOptions
 from hpnet.data.places import Projection
 from hpnet.errors import HpnetError
 
+_SAMPLE_ROWS = 1000
 _HOUSE_NUMBER = re.compile(r"\b(?:apt|unit|flat|no)\b\.? ?\S+|#\S+|\b\d+[a-z]?\b|[,/-]")
 
 
@@ -54,14 +57,14 @@ class Schema:
     def read(self, table: pd.DataFrame) -> Houses:
         """Type a table that has this schema's column names. Absent columns are read as missing."""
         rows = len(table)
-        blank = pd.Series(np.nan, index=table.index)
 
         def stack(role: str, dtype: type) -> np.ndarray:
             columns = self.having(role)
             values: np.ndarray = np.empty((rows, len(columns)), dtype=dtype)
             for at, column in enumerate(columns):
                 read = column.numbers if dtype is float else column.labels
-                values[:, at] = read(table.get(column.name, blank))
+                absent = np.nan if dtype is float else ""
+                values[:, at] = read(table[column.name]) if column.name in table else absent
             return values
 
         numbers, categories = stack("number", float), stack("category", object)
@@ -84,15 +87,13 @@ class Schema:
             return np.full(len(table), np.nan)
         if len(columns) == 1:
             return read_dates(table[columns[0].name], columns[0].date_format)
-        parts = [pd.Series(map_distinct(table[column.name], as_label)) for column in columns]
-        joined = parts[0] + "-" + parts[1].str[:3] + "-" + (parts[2] if len(parts) > 2 else "1")
-        return read_dates(joined, "%Y-%b-%d")
+        return date_from_parts([table[column.name] for column in columns])
 
     def align(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Another file's table under this schema's names. Price, date and identifier may be absent."""
+        """A table under this schema's names. It may lack the price, date and identifier."""
         headers = {str(header): header for header in table.columns}
         if len(headers) < table.shape[1]:
-            twice = table.columns[table.columns.duplicated()][0]
+            twice = Counter(map(str, table.columns)).most_common(1)[0][0]
             raise HpnetError(f"Two columns are called {twice!r}. Rename one.")
         found = {}
         for column in self.having("number", "category", "coordinate"):
@@ -108,14 +109,13 @@ class Schema:
 
     def adapted_to(self, table: pd.DataFrame, options: FileOptions) -> "Schema":
         """This schema for an aligned table, which may have been saved with other conventions."""
-        columns = [replace(column) for column in self.columns]
-        adapted = Schema(columns, self.projection)
+        adapted = Schema([copy(column) for column in self.columns], self.projection)
         written = [c for c in adapted.having("number", "price", "coordinate") if c.name in table]
         _adapt_decimals([column for column in written if not column.date_format], table, options)
         dates = adapted.having("date")
         if len(dates) == 1 and dates[0].name in table:
             cells = table[dates[0].name]
-            dates[0].date_format = options.date_format or _adapt_dates(cells, dates[0].date_format)
+            dates[0].date_format = _adapt_dates(cells, dates[0].date_format, options)
         return adapted
 
 
@@ -123,40 +123,72 @@ def street_of(cell: Any) -> str:
     return " ".join(_HOUSE_NUMBER.sub(" ", as_label(cell)).split())
 
 
+def date_from_parts(parts: list[pd.Series]) -> np.ndarray:
+    """Days since 1970 from a year, a month as a number or a name, and perhaps a day."""
+    year, month = (
+        map_distinct(parts[0], as_label),
+        map_distinct(parts[1], lambda c: as_label(c)[:3]),
+    )
+    day = map_distinct(parts[2], as_label) if len(parts) > 2 else "1"
+    return read_dates(pd.Series(year + "-" + month + "-" + day, dtype=object), "%Y-%b-%d")
+
+
 def given_decimal(options: FileOptions, name: str) -> str | None:
-    return options.decimal.get(name) if isinstance(options.decimal, dict) else options.decimal
+    if not isinstance(options.decimal, dict):
+        return options.decimal
+    return options.decimal.get(match_column(name, options.decimal) or name)
 
 
 def _adapt_decimals(columns: list[Column], table: pd.DataFrame, options: FileOptions) -> None:
     """Refuse `1,234` when the file's other numbers contradict the mark that the model remembers."""
-    texts = {c.name: table[c.name].head(1000) for c in columns if table[c.name].dtype.kind == "O"}
-    if all(c.decimal == "." and plain_numbers(texts[c.name]) is not None for c in columns if c.name in texts):
-        texts = {}
-    shown = {name: marks_shown(cells.unique()) for name, cells in texts.items()}
-    changed = [c for c in columns if ",."[c.decimal == ","] in shown.get(c.name, {})]
     for column in columns:
-        marks = shown.get(column.name, {})
-        if given := given_decimal(options, column.name):
-            column.decimal = given
-        elif changed and None in marks and column.decimal not in marks:
+        column.decimal = given_decimal(options, column.name) or column.decimal
+    texts = {c.name: table[c.name] for c in columns}
+    changed = [c for c in columns if _shows_other_mark(texts[c.name], c.decimal)]
+    for column in columns if changed else []:
+        if column.unit == DEGREES or given_decimal(options, column.name):
+            continue
+        marks = marks_shown(texts[column.name].unique())
+        if None in marks and (column in changed or column.decimal not in marks):
+            flag = options.flag("decimal")
             raise HpnetError(
                 f"{marks[None]!r} in column {column.name!r} is ambiguous, because column "
                 f"{changed[0].name!r} has another decimal mark than it had in training. "
-                "Say which this file uses with --decimal , or --decimal ."
+                f"Say which this file uses with {flag} , or {flag} ."
             )
 
 
-def _adapt_dates(cells: pd.Series, remembered: str) -> str:
-    unread = unread_cells(cells, read_dates(cells, remembered))
+def _shows_other_mark(cells: pd.Series, decimal: str) -> bool:
+    if pd.api.types.is_numeric_dtype(cells.dtype):
+        return False
+    other = ",."[decimal == ","]
+    # Only the other mark, or this one twice over as in 1.234.567, can prove the other.
+    texts = (cell for cell in cells.array[:_SAMPLE_ROWS].tolist() if isinstance(cell, str))
+    return other in marks_shown(
+        {text for text in texts if other in text or text.count(decimal) > 1}
+    )
+
+
+def _adapt_dates(cells: pd.Series, remembered: str, options: FileOptions) -> str:
+    if options.date_format:
+        return options.date_format
+    days = read_dates(cells, remembered)
+    unread = unread_cells(cells, days)
     if not unread.any():
         return remembered
-    swapped = ~np.isnan(read_dates(cells[unread], swap_order(remembered)))
-    if swapped.any() and remembered != ISO:
+    flag = options.flag("date_format")
+    if np.array_equal(days, read_dates(cells, ISO), equal_nan=True):
+        # No cell needs the remembered format, so another changes no date that was read.
+        inferred = infer_date_format(cells[unread], flag)
+        if inferred != swap_order(remembered):
+            return inferred or remembered
+    swapped = cells[unread][~np.isnan(read_dates(cells[unread], swap_order(remembered)))]
+    if len(swapped):
         raise HpnetError(
-            f"{cells[unread][swapped].iloc[0]!r} in column {cells.name!r} does not fit the format "
-            f"of the training file, {remembered}. Give this file's with --date_format."
+            f"{swapped.iloc[0]!r} in column {cells.name!r} does not fit the format of the "
+            f"training file, {remembered}. Give this file's with {flag}."
         )
-    return infer_date_format(cells) or remembered
+    return remembered
 
 
 def unread_cells(cells: pd.Series, values: np.ndarray) -> np.ndarray:

@@ -1,15 +1,19 @@
 """Rows that are not one market sale each. Every function gives a reason for each row, or ''."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
+from hpnet.data.cells import as_text, map_distinct
 from hpnet.data.hedonic import robust_deviation
 from hpnet.data.houses import Houses
 
 NO_PRICE = "no readable price"
 NOMINAL = "not a market price"
-_GROSS_FACTOR = 5
+_GROSS_FACTOR = 7  # A slipped digit is beyond it; most ruins and bare plots are not.
 _GROSS_DEVIATIONS = 7
+_TOTAL = r"\s*(?:grand |sub)?(?:totals?|sum|average)\W*"
 
 
 def unpriced(sales: Houses) -> np.ndarray:
@@ -22,34 +26,68 @@ def lowest_market_price(prices: np.ndarray) -> float:
     return float(np.median(plausible) / 50)
 
 
-def repeated(sales: Houses, table: pd.DataFrame) -> np.ndarray:
-    """Sales entered twice, sales spread over several rows, and lines of totals."""
-    rows = pd.DataFrame({"sale": sales.keys[:, 0], "house": sales.keys[:, 1], "price": sales.price})
-    named = sales.keys[:, 0] != 0
-    again = rows.duplicated().to_numpy(copy=True)
-    suspects = rows.duplicated(keep=False).to_numpy() & ~named
-    if suspects.any():
-        # Alike flats do sell at one price. Without an identifier, only the same day and spot
-        # and no differing cell at all make a duplicate.
-        pinned = (sales.identifier != "") | (_by_day(sales) & sales.dated & sales.located)
-        cells = table.loc[suspects, ~table.columns.str.startswith("Unnamed")]
-        again[suspects] = cells.duplicated().to_numpy() & pinned[suspects]
+def repeated(sales: Houses, table: pd.DataFrame, names: Sequence[str] = ()) -> np.ndarray:
+    """Sales entered twice, sales spread over several rows, and lines of totals.
+
+    `names` are further columns, such as a deed's number or an address, that tell sales apart.
+    """
+    names = [name for name in names if not name.startswith("Unnamed")]
+    again = _entered_twice(sales, table, bool(names))
+    deeds = [sales.keys[:, 0].astype(np.int64), *(_codes(table[name]) for name in names)]
     spread = np.zeros(len(sales), dtype=bool)
-    spread[~again] = rows[~again].duplicated(["sale", "price"], keep=False) & named[~again]
-    given = np.column_stack([~np.isnan(sales.numbers), sales.categories != "", sales.located, sales.dated])
-    total = table.iloc[:, 0].astype("string").str.fullmatch(r"(?i)\s*(grand )?(totals?|sum)\W*")
+    for deed in deeds:
+        rows = ~again & (deed != 0) & sales.dated & (sales.price > 0)
+        spread[rows] |= _share_a_price(deed[rows], sales.day[rows], sales.price[rows])
     return _reasons(
         len(sales),
         {
-            "no attributes, or a line of totals": ~given.any(axis=1) | total.to_numpy(bool, na_value=False),
+            "no attributes, or a line of totals": _no_sale(sales, table),
             "the same sale entered twice": again,
             "one sale over several rows": spread,
         },
     )
 
 
+def _entered_twice(sales: Houses, table: pd.DataFrame, has_names: bool) -> np.ndarray:
+    rows = pd.DataFrame({"sale": sales.keys[:, 0], "house": sales.keys[:, 1], "price": sales.price})
+    again = rows.duplicated().to_numpy(copy=True)
+    suspects = rows.duplicated(keep=False).to_numpy() & (sales.keys[:, 0] == 0)
+    if suspects.any():
+        # Alike flats do sell at one price. Without a name, only the same day and spot and no
+        # differing cell at all make a duplicate.
+        pinned = (
+            has_names | (sales.identifier != "") | (_by_day(sales) & sales.dated & sales.located)
+        )
+        cells = table.loc[suspects, ~table.columns.str.startswith("Unnamed")]
+        again[suspects] = cells.duplicated().to_numpy() & pinned[suspects]
+    return again
+
+
+def _share_a_price(deed: np.ndarray, day: np.ndarray, price: np.ndarray) -> np.ndarray:
+    rows = pd.DataFrame({"deed": deed, "day": day, "price": price})
+    together = rows.duplicated(["deed", "day"], keep=False).to_numpy()
+    shared = np.zeros(len(rows), dtype=bool)
+    shared[together] = rows[together].duplicated(keep=False)
+    # Where such rows mostly differ in price, the column names a building or nothing, not a sale.
+    return shared & (shared.sum() >= together.sum() / 2)
+
+
+def _codes(cells: pd.Series) -> np.ndarray:
+    """A number for each distinct cell, and 0 for a missing one."""
+    codes = pd.factorize(cells)[0] + 1
+    again = np.flatnonzero(np.bincount(codes)[codes] > 1)
+    codes[again[map_distinct(cells.iloc[again], as_text) == ""]] = 0
+    return codes
+
+
+def _no_sale(sales: Houses, table: pd.DataFrame) -> np.ndarray:
+    given = [~np.isnan(sales.numbers), sales.categories != "", sales.located, sales.dated]
+    total = table.iloc[:, 0].astype("string").str.fullmatch(_TOTAL, case=False)
+    return ~np.column_stack(given).any(axis=1) | total.to_numpy(bool, na_value=False)
+
+
 def implausible(sales: Houses, residuals: np.ndarray) -> np.ndarray:
-    """Prices that the hedonic model cannot believe. Never used to choose the rows that are scored."""
+    """Prices that the hedonic model cannot believe. Never applied to rows that are scored."""
     deviation = robust_deviation(residuals)
     gross = abs(residuals) > max(np.log(_GROSS_FACTOR), _GROSS_DEVIATIONS * deviation)
     # Several houses bought together each carry the whole price, far above their own value.

@@ -49,7 +49,7 @@ def validation_rows(rows: int) -> int:
 
 
 def _newest(sales: Houses, share: float) -> np.ndarray:
-    """About `share` of the sales, cut between dates. None of them if the dates allow no such cut."""
+    """About `share` of the sales, cut between dates, or none if the dates allow no such cut."""
     days, counts = np.unique(sales.day[sales.dated], return_counts=True)
     later = np.cumsum(counts[::-1])[::-1] / len(sales)
     usable = np.flatnonzero((later[1:] >= share / 3) & (later[1:] <= max(0.4, share * 1.2))) + 1

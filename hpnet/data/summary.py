@@ -8,7 +8,9 @@ from hpnet.errors import listing
 
 
 def roles_table(schema: Schema) -> pd.DataFrame:
-    ordered = schema.having("price", "date", "coordinate", "identifier", "number", "category", "ignore")
+    ordered = schema.having(
+        "price", "date", "coordinate", "identifier", "number", "category", "ignore"
+    )
     return pd.DataFrame(
         [(column.name, column.role, _reading(column, schema)) for column in ordered],
         columns=["column", "role", "note"],
@@ -42,7 +44,8 @@ def describe_rows(dataset: Dataset) -> list[str]:
 def _reading(column: Column, schema: Schema) -> str:
     if column.role == "ignore":
         return column.note
-    notes = [column.date_format, column.unit, "decimal comma" * (column.decimal == ",")]
+    unit = column.unit
     if column.role == "coordinate" and schema.projection:
-        notes.append("degrees" if schema.projection.degrees else "metres")
-    return ", ".join(note for note in [*notes, "street only" * column.street] if note)
+        unit = "degrees" if schema.projection.degrees else "metres"
+    comma, street = "decimal comma" * (column.decimal == ","), "street only" * column.street
+    return ", ".join(note for note in (column.date_format, unit, comma, street) if note)

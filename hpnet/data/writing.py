@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from hpnet.data.reading import PARQUET, WORKBOOKS
 from hpnet.errors import require
@@ -42,7 +43,7 @@ def _delimited(path: Path, chunks: Iterator[pd.DataFrame]) -> None:
 
 def _defuse(cells: pd.Series) -> pd.Series:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if cells.dtype.kind != "O":
+    if cells.dtype.kind not in "OU":
         return cells
     text = cells.astype("string[pyarrow]").fillna("")
     risky = text.str.match(f"(?:{_FORMULA})")
@@ -50,10 +51,9 @@ def _defuse(cells: pd.Series) -> pd.Series:
 
 
 def _parquet(path: Path, chunks: Iterator[pd.DataFrame]) -> None:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    def to_arrow(chunk: pd.DataFrame) -> Any:
+    def to_arrow(chunk: pd.DataFrame) -> pa.Table:
         mixed = {name: "string" for name, dtype in chunk.dtypes.items() if dtype.kind == "O"}
         return pa.Table.from_pandas(chunk.astype(mixed), preserve_index=False)
 
@@ -74,9 +74,19 @@ def _xlsx(path: Path, chunks: Iterator[pd.DataFrame]) -> None:
         )
     table = pd.concat(parts)
     for name, cells in table.items():
-        if isinstance(cells.dtype, pd.StringDtype) and cells.str.fullmatch(f"(?:{_PLAIN_NUMBER})").all():
+        if (
+            isinstance(cells.dtype, pd.StringDtype)
+            and cells.str.fullmatch(f"(?:{_PLAIN_NUMBER})").all()
+        ):
             table[name] = pd.to_numeric(cells)
         elif cells.dtype.kind == "M":
             table[name] = cells.dt.tz_localize(None)
-    as_text = {"strings_to_formulas": False, "strings_to_urls": False}
-    table.to_excel(path, index=False, engine="xlsxwriter", engine_kwargs={"options": as_text})
+    with pd.ExcelWriter(path, engine="xlsxwriter") as writer:
+        sheet = writer.book.add_worksheet("Sheet1")
+        sheet.add_write_handler(str, _write_text)
+        table.to_excel(writer, sheet_name="Sheet1", index=False)
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> int | None:
+    """Left to itself, xlsxwriter turns text such as `=1+1` and `{=A1}` into formulas."""
+    return sheet.write_string(row, column, text, *style) if text else None
