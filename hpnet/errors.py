@@ -1,7 +1,8 @@
 """The error that users are meant to read."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class HpnetError(ValueError):
@@ -28,3 +29,12 @@ def listing(items: Iterable[object], most: int = 5) -> str:
 def require(condition: object, message: str) -> None:
     if not condition:
         raise HpnetError(message)
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Put the file's name before any error about its content."""
+    try:
+        yield
+    except HpnetError as error:
+        raise HpnetError(f"{source}: {error}") from error

@@ -49,7 +49,7 @@ class Training:
     """Lightning's Trainer arguments."""
     folder: Path | None = None
     """Where logs and checkpoints go. None writes nothing."""
-    logger: Any = None
+    loggers: list[Any] = field(default_factory=list)
 
     def run(self, checkpoint: str | Path | None = None) -> None:
         """Train the model, after whatever it needs trained first."""
@@ -68,8 +68,12 @@ class Training:
         with _quiet_lightning():
             return Trainer(**TRAINER_DEFAULTS | options, logger=False).is_global_zero
 
-    def log_to_tensorboard(self, folder: Path) -> None:
-        self.logger = TensorBoardLogger(folder.parent, "", folder.name, default_hp_metric=False)
+    def log_to(self, folder: Path) -> None:
+        """Keep checkpoints and TensorBoard's events in `folder`, beside any logger of the user's."""
+        self.folder, chosen = folder, self.options.get("logger")
+        if chosen is not False:
+            board = TensorBoardLogger(folder.parent, "", folder.name, default_hp_metric=False)
+            self.loggers = [board, *_as_list(None if chosen is True else chosen)]
 
     def _fit(self, module: Trainable, checkpoint: str | Path | None, epochs: int | None) -> None:
         with _quiet_lightning():
@@ -109,7 +113,7 @@ class Training:
             "max_epochs": epochs,
             "callbacks": callbacks,
             "plugins": plugins,
-            "logger": self.logger or False,
+            "logger": self.loggers or False,
             "enable_checkpointing": any(isinstance(each, Checkpoint) for each in callbacks),
             # Under Slurm, Lightning resumes any hpc_ckpt in the root folder, so each run has its own.
             "default_root_dir": self.folder or Path("lightning_logs", "unused"),

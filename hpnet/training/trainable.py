@@ -67,8 +67,8 @@ class Trainable(LightningModule):
             self.history.setdefault(name, []).append((self.current_epoch + 1, value))
             shown = name in ("train_loss", "val_rmsle")
             self.log(name, value, prog_bar=shown, logger=False)
-        if self.logger:
-            self.logger.log_metrics(values, step=self.current_epoch + 1)
+        for logger in self.loggers:
+            logger.log_metrics(values, step=self.current_epoch + 1)
 
     def on_train_epoch_start(self) -> None:
         torch.manual_seed(self.epoch_seed(1 + self.global_rank))

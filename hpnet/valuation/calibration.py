@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hpnet.data.dataset import Dataset
+from hpnet.errors import require
 from hpnet.evaluation.ranges import Ranges
-from hpnet.valuation.familiarity import Strangeness
+from hpnet.evaluation.ratio_study import prb
+from hpnet.valuation.familiarity import Familiarity, Strangeness
 from hpnet.valuation.predictor import Prediction
 
 _PRB_LIMIT = 0.05
@@ -27,9 +30,15 @@ class Calibration:
 
     @classmethod
     def fit(
-        cls, prediction: Prediction, strangeness: Strangeness, price: np.ndarray, level: np.ndarray
+        cls, prediction: Prediction, dataset: Dataset, familiarity: Familiarity
     ) -> "Calibration":
-        """`level` is the market index on the day of each validation sale."""
+        """`prediction` is for the data set's validation rows."""
+        require(
+            np.isfinite(prediction.value).all(),
+            "The model's estimates are not finite. Lower its learning rate, or check its options.",
+        )
+        price, level = dataset.validation.price, dataset.train.index(dataset.validation.day)
+        strangeness = familiarity.assess(dataset.validation, dataset.schema)
         centre, spread = float(prediction.value.mean()), float(prediction.value.std()) or 1.0
         stretch = _fair_stretch(prediction.value - centre, centre + level, price)
         errors = prediction.value + stretch * (prediction.value - centre) + level - np.log(price)
@@ -56,7 +65,6 @@ def _signs(
 
 def _fair_stretch(offset: np.ndarray, middle: np.ndarray, price: np.ndarray) -> float:
     """The least stretch that brings PRB well within its range, if it is outside."""
-    from hpnet.evaluation.ratio_study import prb
 
     def bias(stretch: float) -> float:
         # A wild price would otherwise decide the slope alone.

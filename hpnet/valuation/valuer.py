@@ -90,7 +90,9 @@ class Valuer:
         reading: FileOptions | None = None,
     ) -> Explanation:
         """The comparable sales behind each estimate, and what the house's own attributes add."""
-        houses, terms = self.read(frame, reading)[0], Terms(as_of=as_of, forecast=forecast)
+        return self.evidence(self.read(frame, reading)[0], Terms(as_of=as_of, forecast=forecast))
+
+    def evidence(self, houses: Houses, terms: Terms) -> Explanation:
         houses = replace(houses, day=terms.days(houses))
         prediction, log_estimate = self._estimate(houses, terms)
         return explain(houses, log_estimate, prediction.evidence, self.lesson.sales)
@@ -143,11 +145,12 @@ class Valuer:
         strangeness = self.familiarity.assess(houses, self.schema)
         half, deviation = self.calibration.widths(prediction, strangeness, terms.coverage)
         half, deviation = np.minimum(half, 10), np.minimum(deviation, 2)
+        decimals = max(2, 7 - int(self.calibration.centre / np.log(10)))
         columns = {
-            "estimate": np.exp(log_estimate),
-            "lower": np.exp(log_estimate - half),
-            "upper": np.exp(log_estimate + half),
-            "fsd": np.sqrt(np.expm1(deviation**2)),
+            "estimate": np.exp(log_estimate).round(decimals),
+            "lower": np.exp(log_estimate - half).round(decimals),
+            "upper": np.exp(log_estimate + half).round(decimals),
+            "fsd": np.sqrt(np.expm1(deviation**2)).round(5),
             "warning": _join_reasons(warnings | strangeness.warnings, len(houses)),
         }
         if len(self.lesson.index.days):
@@ -179,16 +182,9 @@ class Valuer:
 
 def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valuer:
     """A valuer that knows the training rows, and takes its ranges from the validation rows."""
-    familiarity, held = Familiarity.fit(dataset, dataset.train), dataset.validation
-    prediction = predictor.predict(dataset.train.prepared(held))
-    require(
-        np.isfinite(prediction.value).all(),
-        f"The estimates of {name} are not finite. Lower its learning rate, or check its options.",
-    )
-    strangeness = familiarity.assess(held, dataset.schema)
-    calibration = Calibration.fit(
-        prediction, strangeness, held.price, dataset.train.index(held.day)
-    )
+    familiarity = Familiarity.fit(dataset, dataset.train)
+    prediction = predictor.predict(dataset.train.prepared(dataset.validation))
+    calibration = Calibration.fit(prediction, dataset, familiarity)
     return Valuer(name, dataset.schema, predictor, familiarity, calibration)
 
 

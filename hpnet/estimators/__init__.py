@@ -1,0 +1,1 @@
+"""The scikit-learn bridge, the baselines and the averager."""

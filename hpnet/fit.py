@@ -1,0 +1,62 @@
+"""Train and score one network."""
+
+import time
+from pathlib import Path
+
+from hpnet.commands import plain_errors, quick_imports
+
+with quick_imports():
+    from hpnet.data.summary import describe_roles, describe_rows
+    from hpnet.files import check_output, write_text
+    from hpnet.report.outcome import Outcome
+    from hpnet.training import runs
+    from hpnet.training.checkpoints import LAST
+    from hpnet.training.cli import FitCLI
+    from hpnet.training.fitting import Training
+    from hpnet.training.tensorboard import log_result
+    from hpnet.valuation.valuer import calibrated_valuer, final_valuer
+
+
+def main(arguments: list[str] | None = None) -> None:
+    with plain_errors():
+        runs.requeue_on_signal()
+        _fit(FitCLI(arguments))
+
+
+def _fit(cli: FitCLI) -> None:
+    output, checkpoint = cli.config["output"], cli.config["ckpt_path"]
+    if output:
+        check_output(output, *filter(None, [cli.datamodule.options.path, checkpoint]))
+    dataset = cli.datamodule.dataset
+    training = Training(cli.model, dataset, cli.config["seed_everything"], cli.trainer_options)
+    root = cli.trainer_options["default_root_dir"] or "."
+    folder = runs.slurm_folder(root, cli.dumped)
+    if restarted := bool(folder and runs.requeued() and (folder / LAST).exists()):
+        checkpoint = Path(str(folder), LAST)
+    if not training.is_leader():
+        training.folder = folder or Path(root, "lightning_logs", "unused")
+        training.run(checkpoint)
+        return
+
+    if not (folder and runs.requeued() and folder.exists()):
+        folder = runs.claim_folder(root, folder)
+    print("\n".join([*describe_roles(dataset.schema), "", *describe_rows(dataset), ""]), flush=True)
+    if restarted:
+        print(f"Requeued: continuing from {checkpoint}", flush=True)
+    write_text(folder / "config.yaml", cli.dumped)
+    training.log_to(folder)
+    started = time.perf_counter()
+    training.run(checkpoint)
+    seconds = time.perf_counter() - started
+
+    scored_predictor, final_predictor = cli.model.predictors()
+    scored = calibrated_valuer(type(cli.model).__name__, dataset, scored_predictor)
+    outcome = Outcome(dataset, scored, final_valuer(scored, dataset, final_predictor))
+    outcome.study.history = {scored.name: cli.model.history}
+    outcome.write(folder, output, {"seconds": seconds, **getattr(cli.model, "findings", {})})
+    log_result(training, outcome.study.estimate, outcome.scores)
+    print(outcome.summary(folder, output))
+
+
+if __name__ == "__main__":
+    main()

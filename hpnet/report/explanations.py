@@ -1,0 +1,102 @@
+"""The files that `hpnet predict --explain` writes."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hpnet.data.houses import Houses
+from hpnet.data.options import FileOptions
+from hpnet.data.writing import write_table
+from hpnet.files import check_output
+from hpnet.valuation.evidence import Explanation
+from hpnet.valuation.valuer import Terms, Valuer
+
+MOST_PAGES = 20
+_HOUSES_AT_ONCE = 5000
+_COLUMNS = ["identifier", "distance_km", "date", "price", "adjusted_price", "weight", "effect"]
+
+
+def write_explanations(
+    valuer: Valuer,
+    frames: Iterable[pd.DataFrame],
+    terms: Terms,
+    reading: FileOptions,
+    output: Path,
+    inputs: list[str],
+) -> str:
+    """Write the comparables beside `output`, and pages if the houses are few. Says what it wrote."""
+    stem = output.name.removesuffix(".gz").rsplit(".", 1)[0]
+    table_path = output.with_name(f"{stem}_comparables{output.name.removeprefix(stem)}")
+    check_output(table_path, *(source for source in inputs if len(source) < 250))
+    few: list[tuple[Houses, Explanation]] = []
+
+    def tables() -> Iterator[pd.DataFrame]:
+        for frame in frames:
+            every = valuer.read(frame, reading)[0]
+            for start in range(0, len(every), _HOUSES_AT_ONCE):
+                houses = every[start : start + _HOUSES_AT_ONCE]
+                explanation = valuer.evidence(houses, terms)
+                if len(few) < 2:
+                    few.append((houses, explanation))
+                yield _parts(houses, explanation)
+
+    write_table(table_path, tables())
+    if len(few) > 1 or len(few[0][0]) > MOST_PAGES:
+        return f"Wrote {table_path}. Pages are written for up to {MOST_PAGES} houses at a time."
+    folder = output.with_name(f"{stem}_pages")
+    _write_pages(valuer, *few[0], terms, folder)
+    return f"Wrote {table_path}, and a page for each house in {folder}."
+
+
+def _parts(houses: Houses, explanation: Explanation) -> pd.DataFrame:
+    """For each house, a row for its own attributes and one for each comparable."""
+    own = pd.DataFrame(
+        {"house": np.arange(len(houses)), "part": "own attributes", "effect": explanation.own_value}
+    )
+    parts = pd.concat([own, explanation.comparables.assign(part="comparable")])
+    parts = parts.sort_values("house", kind="stable")
+    of = houses[parts["house"].to_numpy()]
+    table = parts.assign(row=of.row, house=of.identifier)[["row", "house", "part", *_COLUMNS]]
+    return table.round({"distance_km": 3, "adjusted_price": 4, "weight": 6, "effect": 6})
+
+
+def _write_pages(
+    valuer: Valuer, houses: Houses, explanation: Explanation, terms: Terms, folder: Path
+) -> None:
+    from hpnet.report.valuation_page import write_valuation
+
+    own, sold = _attributes(valuer, houses), explanation.comparables
+    for at, valued in enumerate(valuer.value(houses, terms).to_dict("records")):
+        comparables = sold[sold["house"] == at].reset_index(drop=True)
+        write_valuation(
+            folder / f"row_{houses.row[at]}.html",
+            name=houses.identifier[at] or f"The house in row {houses.row[at]}",
+            attributes=own.iloc[at].to_dict(),
+            valued_on=valued.get("valued_on", ""),
+            estimate=valued["estimate"],
+            lower=valued["lower"],
+            upper=valued["upper"],
+            coverage=terms.coverage,
+            warning=valued["warning"],
+            own_value=explanation.own_value[at],
+            comparables=comparables,
+            comparable_attributes=_attributes(
+                valuer, valuer.lesson.sales[comparables["sale"].to_numpy()]
+            ),
+        )
+
+
+def _attributes(valuer: Valuer, houses: Houses) -> pd.DataFrame:
+    """The houses' attributes as text, the most influential first."""
+    numbers = [
+        ["" if np.isnan(value) else f"{value:.7g}" for value in column]
+        for column in houses.numbers.T
+    ]
+    names = valuer.schema.names("number", "category")
+    table = pd.DataFrame(
+        dict(zip(names, [*numbers, *houses.categories.T], strict=True)), index=range(len(houses))
+    )
+    effects = np.append(valuer.familiarity.number_effects, valuer.familiarity.category_effects)
+    return table.iloc[:, np.argsort(-effects, kind="stable")]

@@ -1,0 +1,100 @@
+"""The command line of `hpnet fit`."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+
+from hpnet.commands import Parser
+from hpnet.training.datamodule import SalesDataModule
+from hpnet.training.fitting import TRAINER_DEFAULTS
+from hpnet.training.regressor import Regressor
+
+_DESCRIPTION = (
+    "Train a network on past sales, score it on sales that it has not seen, and save it. "
+    "Start with: hpnet fit --data.path sales.csv --data.target price --output model.hpnet"
+)
+_MODEL_HELP = (
+    "ComparablesCNN (the default), FCNN, MLP or CNN. Set its options as --model.OPTION; "
+    "`--model.help NAME` lists them."
+)
+_TRAINER_HELP = {
+    "max_epochs": "Passes over the sales. Follows their number unless given.",
+    "accelerator": "cpu, gpu or auto.",
+    "devices": "How many devices to train on.",
+    "precision": "32, bf16-mixed or 16-mixed.",
+    "default_root_dir": "Where lightning_logs/ goes.",
+    "enable_progress_bar": "Show progress. Every other Trainer option works; see --print_config.",
+}
+
+
+class _FitParser(Parser, LightningArgumentParser):
+    pass
+
+
+class FitCLI(LightningCLI):
+    """Parses the options and builds the model and the data. `Training` builds the Trainers."""
+
+    def __init__(self, arguments: list[str] | None) -> None:
+        self._arguments = _with_resumed_config(sys.argv[1:] if arguments is None else arguments)
+        super().__init__(
+            Regressor,
+            SalesDataModule,
+            subclass_mode_model=True,
+            trainer_defaults=TRAINER_DEFAULTS,
+            seed_everything_default=0,
+            parser_class=_FitParser,
+            parser_kwargs={
+                "prog": "hpnet fit",
+                "usage": "hpnet fit --data.path FILE --data.target COLUMN [options]",
+                "description": _DESCRIPTION,
+            },
+            run=False,
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,
+        )
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_argument("--output", type=str | None, help="Also write the model to this path.")
+        parser.add_argument(
+            "--ckpt_path",
+            type=str | None,
+            help="Continue from a run's checkpoints/last.ckpt, with its options.",
+        )
+        parser.set_defaults({"model": {"class_path": "hpnet.training.ComparablesCNN"}})
+        for action in parser._actions:
+            group, _, name = action.dest.partition(".")
+            if group == "trainer":
+                action.help = _TRAINER_HELP.get(name, argparse.SUPPRESS)
+            elif action.dest == "model":
+                action.help = _MODEL_HELP
+        parser._action_groups.sort(key=lambda group: "sales to learn" not in str(group.title))
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        self.config = parser.parse_args(self._arguments)
+
+    def _set_seed(self) -> None:
+        if self.config["seed_everything"] is False:
+            self.config["seed_everything"] = 0  # Every epoch's order is drawn from a seed.
+        super()._set_seed()
+
+    def instantiate_trainer(self, **kwargs: Any) -> Any:
+        self.trainer_options = dict(self._get(self.config_init, "trainer").items())
+
+    @property
+    def dumped(self) -> str:
+        """The options as a config file that starts the same run afresh."""
+        config = self.config.clone()
+        config["ckpt_path"] = None
+        return self.parser.dump(config, skip_none=False)
+
+
+def _with_resumed_config(arguments: list[str]) -> list[str]:
+    """Put a resumed run's own options first, so that `--ckpt_path` is enough by itself."""
+    finder = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    finder.add_argument("--ckpt_path", nargs="?")
+    checkpoint = finder.parse_known_args(arguments)[0].ckpt_path
+    config = Path(checkpoint or "").absolute().parent.parent / "config.yaml"
+    return ["--config", str(config), *arguments] if checkpoint and config.is_file() else arguments
