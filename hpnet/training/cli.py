@@ -88,7 +88,7 @@ class FitCLI(LightningCLI):
         """The options as a config file that starts the same run afresh."""
         config = self.config.clone()
         config["ckpt_path"] = None
-        return self.parser.dump(config, skip_none=False)
+        return self.parser.dump(config)
 
 
 def _with_resumed_config(arguments: list[str]) -> list[str]:

@@ -34,7 +34,7 @@ STORED = {
         "valuation.calibration": "Calibration",
         "valuation.comparables": "ComparablesPredictor Comparison",
         "valuation.design": "Design Neighbourhood",
-        "valuation.estimator": "EstimatorPredictor StoredEstimator",
+        "valuation.estimator": "EstimatorPredictor StoredEstimator Target",
         "valuation.familiarity": "Familiarity",
         "valuation.predictor": "Average Prediction",
         "valuation.stored_network": "StoredNetwork",

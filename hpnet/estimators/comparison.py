@@ -1,0 +1,146 @@
+"""Several models on the same sales: their trials, their average and their ranking."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from hpnet.data.dataset import Dataset
+from hpnet.errors import require
+from hpnet.estimators.trials import Trial
+from hpnet.evaluation.bootstrap import paired_bootstrap
+from hpnet.evaluation.metrics import score
+from hpnet.evaluation.weights import Rule, averaging_weights
+from hpnet.valuation.calibration import Calibration
+from hpnet.valuation.familiarity import Familiarity
+from hpnet.valuation.predictor import Average, Prediction, blend
+from hpnet.valuation.valuer import Valuer, calibrated_valuer, final_valuer
+
+AVERAGE = "average"
+
+
+@dataclass
+class Round:
+    """Every model's trial with one seed, on one split."""
+
+    dataset: Dataset
+    seed: int
+    rule: Rule
+    trials: dict[str, Trial] = field(default_factory=dict)
+    averaged: list[str] = field(default_factory=list)
+    """The models that may join the average."""
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        """From the validation rows and, where every model has folds, the training rows."""
+        require(self.averaged, "No model is left to average. See the failures above.")
+        train, trials = self.dataset.train, [self.trials[name] for name in self.averaged]
+        residuals = np.column_stack([trial.validation.value for trial in trials])
+        residuals -= train.values(self.dataset.validation)[:, None]
+        folded = [trial.out_of_fold for trial in trials if trial.out_of_fold is not None]
+        if len(folded) == len(trials):
+            residuals = np.vstack(
+                [residuals, np.column_stack(folded) - train.values(train.sales)[:, None]]
+            )
+        weights = averaging_weights(_tamed(residuals), self.rule)
+        return {name: float(w) for name, w in zip(self.averaged, weights, strict=True) if w > 0}
+
+    @cached_property
+    def estimates(self) -> dict[str, np.ndarray]:
+        """Each model's estimates of the test rows, as its valuer would give them."""
+        pairs = {name: (trial.validation, trial.test) for name, trial in self.trials.items()}
+        parts = zip(*(pairs[name] for name in self.weights), strict=True)
+        validation, test = (blend(list(part), list(self.weights.values())) for part in parts)
+        familiarity = Familiarity.fit(self.dataset, self.dataset.train)
+        level = self.dataset.train.index(self.dataset.test.day)
+
+        def estimate(validation: Prediction, test: Prediction) -> np.ndarray:
+            return np.exp(
+                Calibration.fit(validation, self.dataset, familiarity).corrected(test.value) + level
+            )
+
+        return {
+            name: estimate(*pair) for name, pair in (pairs | {AVERAGE: (validation, test)}).items()
+        }
+
+    def results(self) -> list[dict[str, object]]:
+        train, rows = self.dataset.train, []
+        for name, estimate in self.estimates.items():
+            trial = self.trials.get(name)
+            cv_rmse = np.nan
+            if trial and trial.out_of_fold is not None:
+                cv_rmse = score(
+                    np.exp(trial.out_of_fold + train.index(train.sales.day)), train.sales.price
+                )["rmse"]
+            seconds = (
+                trial.seconds if trial else sum(self.trials[each].seconds for each in self.weights)
+            )
+            scores = score(estimate, self.dataset.test.price)
+            rows.append(
+                {"model": name, "seed": self.seed, **scores, "seconds": seconds, "cv_rmse": cv_rmse}
+            )
+        return rows
+
+    def valuers(self) -> tuple[Valuer, Valuer]:
+        """The average as it is scored, and as it is saved."""
+        members = zip(*(self.trials[name].predictors for name in self.weights), strict=True)
+        scored, final = (Average(list(each), list(self.weights.values())) for each in members)
+        valuer = calibrated_valuer(AVERAGE, self.dataset, scored)
+        return valuer, final_valuer(valuer, self.dataset, final)
+
+
+def leaderboard(rounds: list[Round], runs: pd.DataFrame) -> pd.DataFrame:
+    """Mean scores over the seeds, and whether each model's gap to the best is more than luck."""
+    by_model = runs.drop(columns="seed").groupby("model", sort=False)
+    board = by_model.mean().sort_values("rmsle", kind="stable")
+    board["weight"] = [
+        rounds[0].weights.get(name, 0.0) if name != AVERAGE else np.nan for name in board.index
+    ]
+    board["seeds"] = by_model.size()
+    for statistic in ("std", "min", "max"):
+        board[f"rmsle_{statistic}"] = by_model["rmsle"].agg(statistic)
+    errors = {name: _test_errors(rounds, name) for name in board.index}
+    best = errors[board.index[0]]
+    board[["gap_low", "gap_high"]] = [
+        paired_bootstrap(own, best) if len(own) == len(best) > 0 else (np.nan, np.nan)
+        for own in errors.values()
+    ]
+    board["real_gap"] = board["gap_low"] > 0
+    chosen = {name: trial.chosen for name, trial in rounds[0].trials.items()}
+    board["chosen"] = [
+        ", ".join(f"{k}={v}" for k, v in chosen.get(name, {}).items()) for name in board.index
+    ]
+    return board.reset_index()
+
+
+def format_leaderboard(board: pd.DataFrame) -> str:
+    shown = {"model": "Model", "rmsle": "RMSLE", "mdape": "MdAPE %", "r2": "R2", "mae": "MAE"}
+    if board["seeds"].max() > 1:
+        shown |= {"rmsle_std": "RMSLE sd", "rmsle_min": "min", "rmsle_max": "max"}
+    if board["cv_rmse"].notna().any():
+        shown["cv_rmse"] = "K-fold RMSE"
+    table = board[list(shown)].rename(columns=shown)
+    table["Seconds"], table["Weight"] = board["seconds"].round(1), board["weight"].round(3)
+    table["Gap to best"] = ["", *np.where(board["real_gap"][1:], "real", "may be luck")]
+    return table.to_string(
+        index=False, na_rep="", float_format=lambda v: f"{v:,.0f}" if v >= 1000 else f"{v:.4g}"
+    )
+
+
+def _test_errors(rounds: list[Round], name: str) -> np.ndarray:
+    """Each test sale's root mean square log error, over the seeds that share the first split."""
+    first = rounds[0].dataset
+    shared = [
+        each.estimates[name] for each in rounds if each.dataset is first and name in each.estimates
+    ]
+    return (
+        np.sqrt(np.mean(np.log(shared / first.test.price) ** 2, axis=0)) if shared else np.zeros(0)
+    )
+
+
+def _tamed(residuals: np.ndarray) -> np.ndarray:
+    """Shrink the few sales that every model misses widely, or they alone would set the weights."""
+    misses = np.median(abs(residuals), axis=1)
+    limit = 6 * np.median(misses) + 1e-12
+    return residuals * (limit / np.maximum(misses, limit))[:, None]

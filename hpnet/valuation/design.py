@@ -1,0 +1,144 @@
+"""Houses as the matrix that a scikit-learn regressor takes."""
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from hpnet.data.comparables import Likeness, Search
+from hpnet.data.dataset import Dataset, Lesson
+from hpnet.data.encoding import Curve, Encoding
+from hpnet.data.houses import Houses
+
+_ONE_HOT_LEVELS = 100
+_EXPANDED_COLUMNS = 10
+_CONTINUOUS_VALUES = 12
+_NEAREST, _ALIKE = 24, 10
+_CLUSTERS = 8
+
+
+@dataclass(kw_only=True)
+class DesignOptions:
+    scaling: Literal["ranks", "standard"] = "ranks"
+    """ranks tames skew and outliers; standard keeps each column's shape, as the papers do."""
+    impute: Literal["middle", "kmeans"] = "middle"
+    """What stands for a missing number: the column's middle, or that of the house's cluster."""
+    polynomial: int = 1
+    """The degree to which the ten most telling continuous columns are expanded."""
+    neighbours: bool = False
+    """Add columns on how the comparable sales sold."""
+
+
+@dataclass
+class Neighbourhood:
+    """What the comparables sold for, as such and beyond what their attributes explain."""
+
+    lesson: Lesson
+    likeness: Likeness
+    slopes: np.ndarray
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search(
+            self.likeness.describe(self.lesson.prepared(self.lesson.sales)), _NEAREST, _ALIKE
+        )
+
+    def columns(self, houses: Houses) -> np.ndarray:
+        own, past = self.likeness.describe(houses), self._search.sales
+        found = self._search.find(own)
+        values = self.lesson.values(self.lesson.sales)
+        linear, past_linear = (
+            (each.numbers[:, : len(self.slopes)] * self.slopes).sum(1) for each in (own, past)
+        )
+        distance = np.linalg.norm(past.where[found] - own.where[:, None], axis=2)
+        unlike = np.linalg.norm(past.what[found] - own.what[:, None], axis=2)
+        slots = np.arange(found.shape[1])
+        weightings = [slots < 1, slots < 4, slots < 10, slots < _NEAREST, slots >= _NEAREST]
+        weightings += [1 / (0.1 + distance) ** 2, 1 / (0.1 + 0.3 * distance + unlike) ** 3]
+        sold, adjusted = values[found], (values - past_linear)[found] + linear[:, None]
+        columns = [linear]
+        for weighting in weightings:
+            weights = weighting * (found >= 0) + 1e-12
+            means = [
+                np.average(each, axis=1, weights=weights) for each in (sold, adjusted, distance)
+            ]
+            columns += [*means, means[1] - linear]
+        return np.column_stack(columns)
+
+
+@dataclass
+class Design:
+    encoding: Encoding
+    clusters: np.ndarray | None
+    products: list[list[int]]
+    neighbourhood: Neighbourhood | None
+
+    @classmethod
+    def fit(cls, dataset: Dataset, lesson: Lesson, options: DesignOptions) -> "Design":
+        sales, hedonic, encoding = dataset.train.sales, dataset.hedonic, dataset.encoding
+        if options.scaling == "standard":
+            encoding = Encoding(
+                list(map(_standard, sales.numbers.T)),
+                encoding.flagged,
+                encoding.levels,
+                encoding.setting,
+            )
+        count = len(encoding.curves)
+        clusters = None
+        if options.impute == "kmeans" and count:
+            from sklearn.cluster import KMeans
+
+            scaled = np.unique(encoding.attributes(sales)[:, :count], axis=0)
+            clusters = (
+                KMeans(min(_CLUSTERS, len(scaled)), random_state=0).fit(scaled).cluster_centers_
+            )
+        ranked = np.argsort(-abs(hedonic.slopes[:count]), kind="stable").tolist()
+        continuous = [
+            at for at in ranked if len(dataset.encoding.curves[at].inputs) > _CONTINUOUS_VALUES
+        ]
+        place = [count + len(encoding.flagged) + axis for axis in (0, 1) if sales.located.any()]
+        products = [
+            list(columns)
+            for degree in range(2, options.polynomial + 1)
+            for columns in itertools.combinations_with_replacement(
+                (place + continuous)[:_EXPANDED_COLUMNS], degree
+            )
+        ]
+        neighbourhood = None
+        if options.neighbours:
+            neighbourhood = Neighbourhood(
+                lesson, Likeness.fit(sales, dataset.encoding, hedonic), hedonic.slopes
+            )
+        return cls(encoding, clusters, products, neighbourhood)
+
+    def matrix(self, houses: Houses) -> np.ndarray:
+        encoding = self.encoding
+        numbers = np.column_stack([encoding.attributes(houses), encoding.place_and_time(houses)])
+        if self.clusters is not None:
+            _fill_from_clusters(
+                numbers[:, : len(encoding.curves)], np.isnan(houses.numbers), self.clusters
+            )
+        blocks = [numbers, *(numbers[:, columns].prod(axis=1) for columns in self.products)]
+        for levels, codes in zip(encoding.levels, encoding.codes(houses).T, strict=True):
+            # The commonest level, code 1, is the one that the others are measured against.
+            blocks.append(codes[:, None] == np.arange(2, min(len(levels), _ONE_HOT_LEVELS + 1)))
+        if self.neighbourhood:
+            blocks.append(self.neighbourhood.columns(houses))
+        return np.column_stack(blocks).astype(np.float32)
+
+
+def _standard(values: np.ndarray) -> Curve:
+    known = values[~np.isnan(values)]
+    if len(np.unique(known)) < 2:
+        return Curve(np.zeros(1), np.zeros(1))
+    ends = np.array([known.min(), known.max()])
+    return Curve(ends, (ends - known.mean()) / known.std())
+
+
+def _fill_from_clusters(numbers: np.ndarray, missing: np.ndarray, centres: np.ndarray) -> None:
+    """Give each gap the value of the cluster that is nearest by the house's known columns."""
+    rows = np.flatnonzero(missing.any(axis=1))
+    distances = [((numbers[rows] - centre) ** 2 * ~missing[rows]).sum(axis=1) for centre in centres]
+    numbers[rows] = np.where(missing[rows], centres[np.argmin(distances, axis=0)], numbers[rows])

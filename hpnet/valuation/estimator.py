@@ -1,0 +1,105 @@
+"""A scikit-learn regressor as a predictor, stored without pickle."""
+
+import zipfile
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hpnet.data.houses import Houses
+from hpnet.errors import listing, require
+from hpnet.valuation.design import Design
+from hpnet.valuation.predictor import Prediction
+
+# Beyond what skops trusts by itself. These hold data, and call nothing that a file names.
+TRUSTED_TYPES = [
+    "hpnet.estimators.averager.AveragingRegressor",
+    "hpnet.estimators.averager.PrincipalComponentAverager",
+    "numpy.dtype",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.metrics._dist_metrics.EuclideanDistance64",
+    "sklearn.neighbors._kd_tree.KDTree",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.tree._tree.Tree",
+    "sklearn.utils._bunch.Bunch",
+]
+
+
+@dataclass
+class StoredEstimator:
+    format: str
+    """xgboost or skops."""
+    content: np.ndarray
+
+    @classmethod
+    def of(cls, estimator: Any) -> "StoredEstimator":
+        if type(estimator).__module__.startswith("xgboost"):
+            stored = cls(
+                "xgboost", np.frombuffer(estimator.get_booster().save_raw("ubj"), np.uint8)
+            )
+        else:
+            import skops.io
+
+            content = skops.io.dumps(estimator, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+            stored = cls("skops", np.frombuffer(content, np.uint8))
+        vars(stored)["predict"] = estimator.predict
+        return stored
+
+    def untrusted_types(self) -> list[str]:
+        """The types in this estimator that a model file may not hold."""
+        if self.format == "xgboost":
+            return []
+        import skops.io
+
+        named = skops.io.get_untrusted_types(data=self.content.tobytes())
+        return [name for name in named if name not in TRUSTED_TYPES]
+
+    @cached_property
+    def predict(self) -> Any:
+        if self.format == "xgboost":
+            import xgboost
+
+            return xgboost.Booster(model_file=bytearray(self.content)).inplace_predict
+        import skops.io
+
+        untrusted = self.untrusted_types()
+        require(
+            not untrusted,
+            f"The model file holds code that hpnet does not trust: {listing(untrusted)}.",
+        )
+        return skops.io.loads(self.content.tobytes(), trusted=TRUSTED_TYPES).predict
+
+
+@dataclass
+class Target:
+    """Standardised log price, or price as the papers' baselines take it."""
+
+    log: bool
+    centre: float
+    scale: float
+    lowest: float
+    highest: float
+
+    @classmethod
+    def fit(cls, values: np.ndarray, log: bool) -> "Target":
+        learnt = values if log else np.exp(values)
+        return cls(log, learnt.mean(), learnt.std() or 1.0, values.min() - 1, values.max() + 1)
+
+    def encode(self, values: np.ndarray) -> np.ndarray:
+        return ((values if self.log else np.exp(values)) - self.centre) / self.scale
+
+    def decode(self, outputs: np.ndarray) -> np.ndarray:
+        learnt = np.ravel(outputs).astype(float) * self.scale + self.centre
+        values = learnt if self.log else np.log(learnt.clip(1e-300))
+        return values.clip(self.lowest, self.highest)
+
+
+@dataclass
+class EstimatorPredictor:
+    design: Design
+    target: Target
+    estimator: StoredEstimator
+
+    def predict(self, houses: Houses, device: str = "cpu") -> Prediction:
+        return Prediction(self.target.decode(self.estimator.predict(self.design.matrix(houses))))
