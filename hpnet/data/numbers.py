@@ -30,6 +30,7 @@ _MULTIPLES = {"k": 1e3, "mn": 1e6, "mio": 1e6, "million": 1e6, "万": 1e4}
 _MULTIPLES |= {"lakh": 1e5, "lac": 1e5, "crore": 1e7, "cr": 1e7}
 _MULTIPLE_OF_CURRENCY = re.compile(rf"({'|'.join(_MULTIPLES)}|m)({_CURRENCY})")
 _CAPITAL_MILLIONS = re.compile(r"(?<=\d)M$")
+_LEDGER_NEGATIVE = re.compile(r"\((.+)\)|(.*\d)-")
 _TRUTHS = {"true": "1", "false": "0"}  # As pandas and Excel read them.
 _UNITS = {
     name: (family, size)
@@ -62,6 +63,8 @@ def split_quantity(text: str) -> Quantity | None:
     """`€700,352.42` gives (('700,352.42',), 1, 'eur'). Text that is no number gives None."""
     text = _CAPITAL_MILLIONS.sub(" million", text).casefold().replace("−", "-")
     text = _TRUTHS.get(text, text)
+    if ledger := _LEDGER_NEGATIVE.fullmatch(text):
+        text = "-" + (ledger[1] or ledger[2])
     if lease := _YEARS_AND_MONTHS.fullmatch(text):
         return Quantity((str(12 * int(lease[1]) + int(lease[2])),), 1 / 12, "year")
     found = _QUANTITY.fullmatch(text)

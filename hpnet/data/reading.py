@@ -190,7 +190,7 @@ def _find_layout(rows: Sequence[Sequence[str]], options: FileOptions) -> _Layout
     if options.header_row is None:
         # Titles and notes above the table fill fewer cells than the column names do.
         usual = np.quantile([count for count in filled if count], 0.75)
-        header = next(at for at, count in enumerate(filled) if count > 0.7 * usual)
+        header = next(at for at, count in enumerate(filled) if count > 0.6 * usual)
         require(
             sum(bool(_NUMERIC.fullmatch(cell)) for cell in rows[header]) < filled[header] / 2,
             f"row {header + 1} holds numbers where the column names should be. "
