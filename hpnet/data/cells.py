@@ -15,6 +15,8 @@ _MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "nil", "-", "--", "â€“", "â€
 _MISSING |= {"#n/a", "#value!", "#div/0!", "#ref!", "#name?", "#num!", "<na>", "nat"}
 _NUMERAL = re.compile(r"0*(\d+?)(?:[.,](\d*?)0*)?")
 _FEW_CELLS = 16
+_PLAIN_CODE = r"[A-Za-z0-9][A-Za-z0-9/_-]{4,}"  # Longer than any word for a missing cell.
+_PADDING = r"^0+([0-9]+)$", r"\1"
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[\W_]+")
 
 
@@ -45,6 +47,31 @@ def map_distinct(cells: Any, read: Callable[[Any], Any], dtype: type = object) -
         return np.array([read(None if pd.isna(c) else c) for c in cells.tolist()], dtype=dtype)
     codes, distinct = pd.factorize(cells)
     return np.array([*map(read, distinct.tolist()), read(None)], dtype=dtype)[codes]
+
+
+def as_texts(cells: pd.Series) -> np.ndarray:
+    """`as_text` for a column of identifiers, where nearly every cell is distinct."""
+    return _map_codes(cells, as_text, lambda codes: codes)
+
+
+def as_labels(cells: pd.Series) -> np.ndarray:
+    """`as_label` for a column of identifiers."""
+    return _map_codes(
+        cells, as_label, lambda codes: codes.str.lower().str.replace(*_PADDING, regex=True)
+    )
+
+
+def _map_codes(
+    cells: pd.Series, read: Callable[[Any], str], read_codes: Callable[[pd.Series], pd.Series]
+) -> np.ndarray:
+    """Plain codes need no cleaning, so they need not pass through Python one by one."""
+    if len(cells) <= _FEW_CELLS or cells.dtype == object or cells.dtype.kind == "f":
+        return map_distinct(cells, read)
+    texts = cells.astype("str")
+    plain = texts.str.fullmatch(_PLAIN_CODE, na=False).to_numpy(bool)
+    values = np.empty(len(cells), dtype=object)
+    values[plain], values[~plain] = read_codes(texts[plain]), map_distinct(cells[~plain], read)
+    return values
 
 
 def words(header: str) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hpnet.data.cells import as_label, map_distinct
+from hpnet.data.cells import as_labels
 
 
 @dataclass
@@ -63,7 +63,7 @@ def sale_keys(
     measured = np.nan_to_num(np.column_stack([numbers, day]), nan=-0.123).astype(np.float32) + 0
     named = np.zeros(len(day), dtype=np.uint64)
     if (known := (identifier != "") & ~np.isnan(day)).any():
-        labels = map_distinct(identifier[known], as_label)
+        labels = as_labels(pd.Series(identifier[known], dtype="str"))
         named[known] = _hash_rows(labels[:, None], measured[known, -1:])
     # pandas reads the word None as a missing cell.
     labels = np.where(categories == "none", "", categories)
@@ -79,7 +79,8 @@ def same_sale(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
 def _hash_rows(*tables: np.ndarray) -> np.ndarray:
     combined = np.zeros(len(tables[0]), dtype=np.uint64)
     for table in tables:
-        hashed = pd.util.hash_array(table.ravel(), categorize=table.size > 1000)
+        repetitive = table.size > 1000 and len(pd.unique(table[:1000, 0])) < 500
+        hashed = pd.util.hash_array(table.ravel(), categorize=repetitive)
         for column in hashed.reshape(table.shape).T:
             combined = combined * np.uint64(1_000_003) + column
     return combined

@@ -122,6 +122,8 @@ def read_number(cell: Any, decimal: str = ".", unit: str = "") -> float:
     """The cell's value in `unit`; the middle of a range; NaN if it is in an unrelated unit."""
     if isinstance(cell, int | float | Decimal | np.number):
         return float(cell)
+    if isinstance(cell, str) and cell.isascii() and cell.isdigit():
+        return float(cell)
     quantity = split_quantity(as_text(cell))
     if quantity is None:
         return math.nan

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hpnet.data.cells import as_label, as_text, find_column, map_distinct, match_column
+from hpnet.data.cells import as_label, as_text, as_texts, find_column, map_distinct, match_column
 from hpnet.data.dates import DAYS_IN_YEAR, ISO, infer_date_format, read_dates, swap_order
 from hpnet.data.houses import Houses, sale_keys
 from hpnet.data.numbers import DEGREES, marks_shown, read_numbers
@@ -75,7 +75,7 @@ class Schema:
         price = stack("price", float)[:, 0] if self.having("price") else np.full(rows, np.nan)
         identifier = np.full(rows, "", dtype=object)
         for name in set(self.names("identifier")) & set(table):
-            identifier = map_distinct(table[name], as_text)
+            identifier = as_texts(table[name])
         day = self._days(table)
         keys = sale_keys(np.column_stack([numbers, coordinates]), categories, day, identifier)
         row = table.index.to_numpy() if table.index.dtype.kind == "i" else np.arange(rows)
@@ -143,7 +143,10 @@ def _adapt_decimals(columns: list[Column], table: pd.DataFrame, options: FileOpt
     """Refuse `1,234` when the file's other numbers contradict the mark that the model remembers."""
     for column in columns:
         column.decimal = given_decimal(options, column.name) or column.decimal
-    texts = {c.name: table[c.name] for c in columns}
+    # Numbers that pandas or a workbook has typed carry no mark.
+    typed = {name for name, dtype in table.dtypes.items() if dtype.kind in "biuf"}
+    texts = {c.name: table[c.name] for c in columns if c.name not in typed}
+    columns = [column for column in columns if column.name in texts]
     changed = [c for c in columns if _shows_other_mark(texts[c.name], c.decimal)]
     for column in columns if changed else []:
         if column.unit == DEGREES or given_decimal(options, column.name):
@@ -159,8 +162,6 @@ def _adapt_decimals(columns: list[Column], table: pd.DataFrame, options: FileOpt
 
 
 def _shows_other_mark(cells: pd.Series, decimal: str) -> bool:
-    if pd.api.types.is_numeric_dtype(cells.dtype):
-        return False
     other = ",."[decimal == ","]
     # Only the other mark, or this one twice over as in 1.234.567, can prove the other.
     texts = (cell for cell in cells.array[:_SAMPLE_ROWS].tolist() if isinstance(cell, str))

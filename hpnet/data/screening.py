@@ -13,7 +13,7 @@ NO_PRICE = "no readable price"
 NOMINAL = "not a market price"
 _GROSS_FACTOR = 7  # A slipped digit is beyond it; most ruins and bare plots are not.
 _GROSS_DEVIATIONS = 7
-_TOTAL = r"\s*(?:grand |sub)?(?:totals?|sum|average)\W*"
+_TOTAL = r" *(?:grand |sub)?(?:totals?|sum|average)[ :]*"
 
 
 def unpriced(sales: Houses) -> np.ndarray:
@@ -82,7 +82,7 @@ def _codes(cells: pd.Series) -> np.ndarray:
 
 def _no_sale(sales: Houses, table: pd.DataFrame) -> np.ndarray:
     given = [~np.isnan(sales.numbers), sales.categories != "", sales.located, sales.dated]
-    total = table.iloc[:, 0].astype("string").str.fullmatch(_TOTAL, case=False)
+    total = table.iloc[:, 0].astype("str").str.lower().str.fullmatch(_TOTAL)
     return ~np.column_stack(given).any(axis=1) | total.to_numpy(bool, na_value=False)
 
 

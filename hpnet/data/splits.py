@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from hpnet.data.cells import as_label, map_distinct
+from hpnet.data.cells import as_labels
 from hpnet.data.dates import to_dates
 from hpnet.data.houses import Houses
 from hpnet.data.options import DataOptions
@@ -24,7 +24,7 @@ def split_sales(sales: Houses, options: DataOptions) -> tuple[np.ndarray, str]:
             (sales.identifier != "").any(),
             "A parcel split needs a column that names the parcel. Give --data.identifier.",
         )
-        parcels = pd.factorize(map_distinct(sales.identifier, as_label))[0]
+        parcels = pd.factorize(as_labels(pd.Series(sales.identifier, dtype="str")))[0]
         groups = np.where(sales.identifier == "", -1 - groups, parcels)
     if kind == "time":
         require(
