@@ -1,9 +1,10 @@
 """What all commands share: their parser, and failing with one clear message."""
 
+import argparse
 import gc
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any, NoReturn
@@ -16,8 +17,27 @@ from hpnet.errors import HpnetError, suggest
 jsonargparse.set_parsing_settings(docstring_parse_attribute_docstrings=True)
 
 
+class _PlainHelp(jsonargparse.DefaultHelpFormatter):
+    """Each option's sentence and its default, without Python's types."""
+
+    def _get_help_string(self, action: argparse.Action) -> str:
+        text = re.sub(r"%(?![%(])", "%%", action.help or "")
+        shown = (
+            isinstance(action.default, int | float | str) and action.default != argparse.SUPPRESS
+        )
+        return text + (f" Default: {str(action.default).lower()}." if shown else "")
+
+    def add_arguments(self, actions: Iterable[argparse.Action]) -> None:
+        # The options that name the files go first.
+        first = ("data.path", "data.target")
+        super().add_arguments(sorted(actions, key=lambda action: action.dest not in first))
+
+
 class Parser(jsonargparse.ArgumentParser):
     """Answers a mistake with the mistake and the nearest option, not with pages of usage."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"formatter_class": _PlainHelp})
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
         if not self.exit_on_error:
@@ -27,9 +47,11 @@ class Parser(jsonargparse.ArgumentParser):
             message += f". {suggest(unknown[1], known)}"
         self.exit(2, f"error: {message}\n`{self.prog} --help` lists the options.\n")
 
-    def allow_bare_flags(self) -> None:
-        """Let `--explain` mean `--explain true`."""
+    def accept_usual_spellings(self) -> None:
+        """Let `--explain` mean `--explain true`, and `--as-of` mean `--as_of`."""
         for action in self._actions:
+            for name in action.option_strings:
+                self._option_string_actions[name.replace("_", "-")] = action
             if action.default is False:
                 action.nargs, action.const = "?", "true"
 
@@ -41,7 +63,7 @@ def call_with_arguments(
     parser = Parser(prog=f"hpnet {name}", description=(function.__doc__ or "").split("\n")[0])
     parser.add_function_arguments(function, skip={"reading"})
     parser.add_class_arguments(FileOptions)
-    parser.allow_bare_flags()
+    parser.accept_usual_spellings()
     given = parser.parse_args(arguments).as_dict()
     reading = FileOptions(**{field.name: given.pop(field.name) for field in fields(FileOptions)})
     function(**given, reading=reading)

@@ -167,7 +167,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--config", action="config", help="A YAML file of these options.")
     parser.add_class_arguments(DataOptions, "data")
     parser.add_class_arguments(Plan)
-    parser.allow_bare_flags()
+    parser.accept_usual_spellings()
     with plain_errors():
         config = parser.parse_args(arguments)
         given = parser.instantiate_classes(config)

@@ -53,7 +53,8 @@ def _fit(cli: FitCLI) -> None:
     scored = calibrated_valuer(type(cli.model).__name__, dataset, scored_predictor)
     outcome = Outcome(dataset, scored, final_valuer(scored, dataset, final_predictor))
     outcome.study.history = {scored.name: cli.model.history}
-    outcome.write(folder, output, {"seconds": seconds, **getattr(cli.model, "findings", {})})
+    speed = {"seconds": seconds, "rows_per_second": cli.model.rows_per_second()}
+    outcome.write(folder, output, speed | getattr(cli.model, "findings", {}))
     log_result(training, outcome.study.estimate, outcome.scores)
     print(outcome.summary(folder, output))
 

@@ -21,6 +21,8 @@ with quick_imports():
     from hpnet.valuation.model_file import load_valuer
     from hpnet.valuation.valuer import Terms, Valuer, append_columns
 
+_CELLS_AT_ONCE = 1_000_000
+
 
 def predict(
     model: str,
@@ -89,7 +91,7 @@ def _frames(source: str, valuer: Valuer, reading: FileOptions) -> Iterator[pd.Da
         yield read_json_houses(source, valuer.schema)
         return
     with tqdm(unit=" houses", delay=2, mininterval=0.2 if sys.stderr.isatty() else 10) as bar:
-        for frame, bar.total in read_chunks(source, reading, cells=1_000_000):
+        for frame, bar.total in read_chunks(source, reading, _CELLS_AT_ONCE):
             yield frame
             bar.update(len(frame))
 

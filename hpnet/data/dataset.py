@@ -79,7 +79,9 @@ class Dataset:
         return digest.hexdigest()[:16]
 
 
-def load_dataset(options: DataOptions, table: pd.DataFrame | None = None) -> Dataset:
+def load_dataset(
+    options: DataOptions, table: pd.DataFrame | None = None, fewest_sales: int = FEWEST_SALES
+) -> Dataset:
     """Read the options' file, or take `table` in its place."""
     require(options.path or table is not None, "Name the sales file with --data.path FILE.")
     require(options.target, "Name the price column with --data.target COLUMN.")

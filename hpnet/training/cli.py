@@ -5,9 +5,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from lightning.pytorch import seed_everything
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from hpnet.commands import Parser
+from hpnet.errors import require
 from hpnet.training.datamodule import SalesDataModule
 from hpnet.training.fitting import TRAINER_DEFAULTS
 from hpnet.training.regressor import Regressor
@@ -31,7 +33,16 @@ _TRAINER_HELP = {
 
 
 class _FitParser(Parser, LightningArgumentParser):
-    pass
+    def print_help(self, file: Any = None) -> None:
+        """Put the data first, and spare a newcomer most of the Trainer's forty options."""
+        for action in self._actions:
+            group, _, name = action.dest.partition(".")
+            if group == "trainer":
+                action.help = _TRAINER_HELP.get(name, argparse.SUPPRESS)
+            elif action.dest == "model":
+                action.help = _MODEL_HELP
+        self._action_groups.sort(key=lambda group: "sales to learn" not in str(group.title))
+        super().print_help(file)
 
 
 class FitCLI(LightningCLI):
@@ -64,13 +75,6 @@ class FitCLI(LightningCLI):
             help="Continue from a run's checkpoints/last.ckpt, with its options.",
         )
         parser.set_defaults({"model": {"class_path": "hpnet.training.ComparablesCNN"}})
-        for action in parser._actions:
-            group, _, name = action.dest.partition(".")
-            if group == "trainer":
-                action.help = _TRAINER_HELP.get(name, argparse.SUPPRESS)
-            elif action.dest == "model":
-                action.help = _MODEL_HELP
-        parser._action_groups.sort(key=lambda group: "sales to learn" not in str(group.title))
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
         self.config = parser.parse_args(self._arguments)
@@ -78,7 +82,12 @@ class FitCLI(LightningCLI):
     def _set_seed(self) -> None:
         if self.config["seed_everything"] is False:
             self.config["seed_everything"] = 0  # Every epoch's order is drawn from a seed.
-        super()._set_seed()
+        seed = self.config["seed_everything"]
+        require(0 <= seed < 2**32, f"--seed_everything must be from 0 to {2**32 - 1}, not {seed}.")
+        if seed is True:
+            super()._set_seed()
+        else:
+            seed_everything(seed, verbose=False)
 
     def instantiate_trainer(self, **kwargs: Any) -> Any:
         self.trainer_options = dict(self._get(self.config_init, "trainer").items())

@@ -103,13 +103,18 @@ class FCNN(AttributeRegressor):
 
     def training_step(self, rows: Tensor, batch_index: int) -> None:
         closure = self._closure(rows.sort().values)  # Sorted, so rounding ignores the seed.
+        self._passes = 1
         for update in range(self._updates_per_epoch - 1):
             self._optimizer.step(closure)
+            self._passes += 1
             if update % _UPDATES_BETWEEN_LOOKS == 0 and not self._optimizer.running().any():
                 break
         # Lightning counts only the steps that pass through its wrapper.
         cast(Any, self.optimizers()).step(closure=closure)
         self._losses.append(self._optimizer.progress["losses"][:, 0].mean())
+
+    def rows_this_epoch(self) -> int:
+        return self.training_rows() * self._passes
 
     def on_train_epoch_end(self) -> None:
         super().on_train_epoch_end()

@@ -53,20 +53,22 @@ class Training:
 
     def run(self, checkpoint: str | Path | None = None) -> None:
         """Train the model, after whatever it needs trained first."""
+        epochs = self.options.get("max_epochs")
+        require(epochs is None or epochs > 0, f"--trainer.max_epochs must be above 0: {epochs}")
         self.model.prepare(self.dataset, self.seed)
         resumed = checkpointed_model(checkpoint) if checkpoint else None
         first = self.model.prerequisite()
         if first is not None and resumed in (None, type(first).__name__):
             self._fit(first, checkpoint, first.default_epochs())
             checkpoint = None
-        self._fit(self.model, checkpoint, self.options.get("max_epochs"))
+        self._fit(self.model, checkpoint, epochs)
 
     def is_leader(self) -> bool:
         """Whether this process is the one that writes files."""
         kept = ("accelerator", "strategy", "devices", "num_nodes", "plugins", "precision")
         options = {name: self.options[name] for name in kept if name in self.options}
         with _quiet_lightning():
-            return Trainer(**TRAINER_DEFAULTS | options, logger=False).is_global_zero
+            return _new_trainer(**TRAINER_DEFAULTS | options, logger=False).is_global_zero
 
     def log_to(self, folder: Path) -> None:
         """Keep checkpoints and TensorBoard's events in `folder`, beside any logger of the user's."""
@@ -118,7 +120,7 @@ class Training:
             # Under Slurm, Lightning resumes any hpc_ckpt in the root folder, so each run has its own.
             "default_root_dir": self.folder or Path("lightning_logs", "unused"),
         }
-        return Trainer(**options | own)
+        return _new_trainer(**options | own)
 
 
 class RunProgress(ProgressBar):
@@ -174,6 +176,13 @@ def _quiet_lightning() -> Iterator[None]:
     finally:
         for logger, level in zip(loggers, levels, strict=True):
             logger.setLevel(level)
+
+
+def _new_trainer(**options: Any) -> Trainer:
+    try:
+        return Trainer(**options)
+    except (MisconfigurationException, TypeError, ValueError) as error:
+        raise HpnetError(f"Lightning refuses the --trainer options: {error}") from error
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -72,7 +72,7 @@ class Regressor(Trainable):
     @property
     def scored_epochs(self) -> int:
         epochs = self.trainer.max_epochs or 1
-        return epochs - int(epochs * self.final_share + 1e-9) if epochs > 0 else 10**9
+        return epochs - int(epochs * self.final_share + 1e-9)
 
     @property
     def finishing(self) -> bool:

@@ -1,6 +1,7 @@
 """What every LightningModule here shares: seeding, the record of training, and safe resuming."""
 
 import math
+import time
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ class Trainable(LightningModule):
         super().__init__()
         self.history: History = {}
         self._losses: list[Tensor] = []
+        self._speeds: list[float] = []
 
     def prepare(self, dataset: Dataset, seed: int) -> None:
         """Fit the encodings and build the network. Called once, before any Trainer sees this."""
@@ -72,6 +74,7 @@ class Trainable(LightningModule):
 
     def on_train_epoch_start(self) -> None:
         torch.manual_seed(self.epoch_seed(1 + self.global_rank))
+        self._epoch_started = time.perf_counter()
 
     def training_step(self, rows: Tensor, batch_index: int) -> Tensor | None:
         loss = self.loss(rows)
@@ -89,6 +92,14 @@ class Trainable(LightningModule):
                 "written. Lower --model.learning_rate, or use --trainer.precision 32."
             )
         self.record(train_loss=loss)
+        self._speeds.append(self.rows_this_epoch() / (time.perf_counter() - self._epoch_started))
+
+    def rows_this_epoch(self) -> int:
+        return self.training_rows()
+
+    def rows_per_second(self) -> float:
+        """In the median epoch, validation included."""
+        return float(np.median(self._speeds)) if self._speeds else math.nan
 
     def identity(self) -> dict[str, Any]:
         """What must not change between a checkpoint and the run that continues it."""

@@ -1,0 +1,70 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+REAL_SALES = ROOT.parent / "shared" / "data"
+needs_real_sales = pytest.mark.skipif(not REAL_SALES.is_dir(), reason="no real sales here")
+
+# Each network's options for a run of a moment.
+QUICK = {
+    "comparables": {"members": 2},
+    "fcnn": {"updates": 60},
+    "mlp": {},
+    "cnn": {},
+    "fcnn_gan": {"updates": 60, "gan": {"steps": 30}},
+    "cnn_gan": {"gan": {"steps": 30}},
+}
+
+
+def quick_network(name):
+    from hpnet.estimators.catalogue import Candidate
+
+    return Candidate(name=name, options=QUICK[name]).build(0)
+
+
+def dataset_of(sales, **options):
+    from hpnet.data.dataset import load_dataset
+    from hpnet.data.options import DataOptions
+
+    return load_dataset(DataOptions(target="price", **options), sales)
+
+
+def train(name, dataset, seed=0, folder=None, checkpoint=None, **trainer):
+    """The scored and the final valuer of a quick run."""
+    from hpnet.training.fitting import Training
+    from hpnet.valuation.valuer import calibrated_valuer, final_valuer
+
+    model = quick_network(name)
+    options = {"max_epochs": 4, "enable_progress_bar": False} | trainer
+    Training(model, dataset, seed, options, folder).run(checkpoint)
+    scored, final = model.predictors()
+    valuer = calibrated_valuer(name, dataset, scored)
+    return valuer, final_valuer(valuer, dataset, final)
+
+
+def rmsle(estimate, price):
+    return float(np.sqrt(np.mean(np.log(np.asarray(estimate) / np.asarray(price)) ** 2)))
+
+
+def python(*arguments, **options):
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=600,
+        **options,
+    )
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+def refusal(main, arguments, capsys):
+    """The message of a command that must fail."""
+    with pytest.raises(SystemExit) as stop:
+        main([str(argument) for argument in arguments])
+    assert stop.value.code not in (0, None)
+    return f"{stop.value.code}{capsys.readouterr().err}"

@@ -1,0 +1,71 @@
+"""The layout, the package and the manual."""
+
+import ast
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, python
+
+LAYERS = ["data", "networks", "evaluation", "valuation", "training", "estimators", "report"]
+BANNED = {
+    "data": {"lightning", "torch"},
+    "networks": {"lightning", "pandas"},
+    "evaluation": {"lightning"},
+    "valuation": {"lightning"},
+}
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_run_one_way(layer):
+    later = {f"hpnet.{name}" for name in LAYERS[LAYERS.index(layer) + 1 :]}
+    for path in (ROOT / "hpnet" / layer).glob("*.py"):
+        for name in imports(path):
+            assert name.split(".")[0] not in BANNED.get(layer, ()), path
+            assert ".".join(name.split(".")[:2]) not in later, path
+
+
+def test_importing_hpnet_is_light():
+    assert (
+        python("-c", "import hpnet, sys; print({'torch', 'lightning'} & set(sys.modules))")
+        == "set()\n"
+    )
+
+
+def test_the_demo_runs_from_a_built_wheel():
+    shutil.copytree(ROOT / "hpnet", "source/hpnet")
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, "source")
+    python("-m", "build", "--wheel", "--no-isolation", "--outdir", ".", "source")
+    python(
+        "-m", "pip", "install", "--no-deps", "--no-index", "--target", "site", *Path().glob("*.whl")
+    )
+    installed = os.environ | {"PYTHONPATH": str(Path("site").resolve())}
+    assert "site" in Path(python("-c", "import hpnet; print(hpnet.__file__)", env=installed)).parts
+    scripts = "Scripts" if sys.platform == "win32" else "bin"
+    assert "true_value" in python(f"site/{scripts}/hpnet", "demo", "--rows", 200, env=installed)
+    assert len(list(Path("demo").rglob("*.html"))) == 5
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manual_names_only_files_that_exist(page):
+    text = page.read_text()
+    links = [page.parent / link for link in re.findall(r"\]\((?!http)([^)#]+)", text)]
+    named = [
+        ROOT / name
+        for name in re.findall(r"\b(?:scripts|configs)/[\w/]+\.\w+", text)
+        if "NAME" not in name
+    ]
+    assert [path for path in links + named if not path.exists()] == []

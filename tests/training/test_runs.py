@@ -1,0 +1,102 @@
+import os
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import torch
+from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from support import ROOT, dataset_of, python, refusal, train
+
+import hpnet
+from hpnet import fit
+from hpnet.data.simulation import simulate_market
+from hpnet.training import runs
+from hpnet.training.checkpoints import LAST, AtomicCheckpointIO
+
+BRIEF = ["--trainer.max_epochs", "2", "--model.members", "1"]
+CHECKPOINT = f"lightning_logs/version_0/{LAST}"
+
+
+@pytest.fixture
+def slurm(monkeypatch):
+    for name, value in {"JOB_ID": "77", "NTASKS": "1", "PROCID": "0", "JOB_NAME": "job"}.items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    handler = signal.getsignal(signal.SIGUSR1)
+    yield
+    signal.signal(signal.SIGUSR1, handler)
+
+
+def test_runs_started_together_never_share_a_folder():
+    with ThreadPoolExecutor(8) as pool:
+        assert len(set(pool.map(runs.claim_folder, ["."] * 64))) == 64
+
+
+def test_real_kills_change_nothing():
+    shown = python(ROOT / "scripts" / "kill_test.py", "--kills", 2, "--rows", 200)
+    assert shown.count("the same estimates") == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ([], "the sales"),
+        (["--seed_everything", "1"], "seed"),
+        (["--model.width", "8"], "--model.width"),
+    ],
+)
+def test_resuming_something_else_is_refused(small_file, change, message, capsys):
+    fit.main([*small_file, *BRIEF])
+    if not change:
+        sales = simulate_market(301).sales
+        sales.loc[5, "area"] += 1
+        sales.to_csv("sales.csv", index=False)
+    shown = refusal(fit.main, ["--ckpt_path", CHECKPOINT, *change], capsys)
+    assert "Cannot resume" in shown
+    assert message in shown
+
+
+def test_a_checkpoint_holds_only_plain_values(run):
+    assert torch.load(run.logs / LAST, weights_only=True)["hpnet"]["version"] == 1
+
+
+def test_a_full_disk_leaves_the_previous_checkpoint(monkeypatch):
+    def fill(descriptor):
+        raise OSError(28, "No space left on device")
+
+    AtomicCheckpointIO().save_checkpoint({"epoch": 1}, "last.ckpt")
+    monkeypatch.setattr(os, "fsync", fill)
+    with pytest.raises(hpnet.HpnetError, match="No space left"):
+        AtomicCheckpointIO().save_checkpoint({"epoch": 2}, "last.ckpt")
+    assert torch.load("last.ckpt") == {"epoch": 1}
+
+
+def test_lightnings_own_callbacks_work(tmp_path):
+    best, stop = ModelCheckpoint(tmp_path, monitor="val_loss"), EarlyStopping("val_loss", 9.0, 1)
+    train("comparables", dataset_of(simulate_market(200).sales), callbacks=[best, stop])
+    assert stop.stopped_epoch == 1
+    assert Path(best.best_model_path).is_file()
+
+
+def test_a_requeued_job_continues_in_its_own_folder(small_file, slurm, monkeypatch, capsys):
+    Path("hpc_ckpt_1.ckpt").write_text("another job's, which Lightning would resume unasked")
+    fit.main([*small_file, *BRIEF])
+    fit.main([*small_file, *BRIEF, "--seed_everything", "1"])
+    assert "Requeued" not in capsys.readouterr().out
+    monkeypatch.setenv("SLURM_RESTART_COUNT", "1")
+    fit.main([*small_file, *BRIEF])
+    assert "Requeued" in capsys.readouterr().out
+    assert len(list(Path("lightning_logs").iterdir())) == 2
+
+
+def test_slurms_warning_requeues_the_job(slurm, tmp_path, monkeypatch):
+    scontrol = tmp_path / "scontrol"
+    scontrol.write_text(
+        f"#!{sys.executable}\nimport sys; open('asked', 'w').write(' '.join(sys.argv[1:]))"
+    )
+    scontrol.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    runs.requeue_on_signal()
+    signal.raise_signal(signal.SIGUSR1)
+    assert Path("asked").read_text() == "requeue 77"
