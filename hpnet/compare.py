@@ -170,7 +170,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.accept_usual_spellings()
     with plain_errors():
         config = parser.parse_args(arguments)
-        given = parser.instantiate_classes(config)
+        given = parser.instantiate(config)
         plan = Plan(**{name: given[name] for name in Plan.__dataclass_fields__})
         compare(given["data"], plan, parser.dump(config))
 

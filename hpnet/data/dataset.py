@@ -88,12 +88,12 @@ def load_dataset(
     if table is None:
         table = read_table(str(options.path), options)
     try:
-        return _build(table.rename(columns=str), options)
+        return _build(table.rename(columns=str), options, fewest_sales)
     except HpnetError as error:
         raise HpnetError(f"{options.path}: {error}" if options.path else str(error)) from error
 
 
-def _build(table: pd.DataFrame, options: DataOptions) -> Dataset:
+def _build(table: pd.DataFrame, options: DataOptions, fewest_sales: int) -> Dataset:
     schema = infer_schema(table, options)
     sales = schema.read(table)
     reasons = screening.unpriced(sales)
@@ -105,7 +105,7 @@ def _build(table: pd.DataFrame, options: DataOptions) -> Dataset:
     if options.screen:
         names = [c.name for c in schema.having("ignore") if c.note in (IDENTIFIER, FREE_TEXT)]
         reasons = np.where(reasons == "", screening.repeated(sales, table, names), reasons)
-    _require_enough(reasons)
+    _require_enough(reasons, fewest_sales)
     # Screened rows are split too. Otherwise one test row's price could move every other row.
     parts, priced = np.full(len(sales), -1), ~np.isnan(sales.price)
     parts[priced], split_name = split_sales(sales if priced.all() else sales[priced], options)
@@ -116,9 +116,11 @@ def _build(table: pd.DataFrame, options: DataOptions) -> Dataset:
     if options.screen and kept(TRAIN).any():
         floor = screening.lowest_market_price(sales.price[kept(TRAIN)])
         reasons[(reasons == "") & (sales.price < floor)] = screening.NOMINAL
-        _require_enough(reasons)
+        _require_enough(reasons, fewest_sales)
     require(
-        kept(TRAIN).sum() >= 10 and kept(VALIDATION).sum() >= 2 and kept(TEST).sum() >= 2,
+        kept(TRAIN).sum() >= fewest_sales / 3
+        and kept(VALIDATION).sum() >= 2
+        and kept(TEST).sum() >= 2,
         "Too few different sales are left to train on some and score on others. Add sales, "
         "or raise --data.test_share.",
     )
@@ -158,13 +160,13 @@ def read_rival(table: pd.DataFrame, name: str, schema: Schema) -> np.ndarray:
     return values
 
 
-def _require_enough(reasons: np.ndarray) -> None:
+def _require_enough(reasons: np.ndarray, fewest_sales: int) -> None:
     usable = int((reasons == "").sum())
-    if usable < FEWEST_SALES:
+    if usable < fewest_sales:
         counts = pd.Series(reasons[reasons != ""]).value_counts()
         why = listing(f"{count:,} with {reason!r}" for reason, count in counts.items())
         raise HpnetError(
-            f"Training needs at least {FEWEST_SALES} usable sales, and there are {usable}."
+            f"Training needs at least {fewest_sales} usable sales, and there are {usable}."
             + (f" Left out: {why}." if why else " Add more sales.")
         )
 
@@ -197,5 +199,6 @@ def _unread(table: pd.DataFrame, schema: Schema, sales: Houses) -> dict[str, np.
     values = dict(zip(schema.names("number"), sales.numbers.T, strict=True))
     values |= dict.fromkeys(schema.names("date")[:1], sales.day)
     values |= dict.fromkeys(schema.names("coordinate")[:1], sales.place[:, 0])
-    rows = {name: sales.row[unread_cells(table[name], values[name])] for name in values}
+    priced = ~np.isnan(sales.price)  # Other rows, such as footnotes, are reported as screened.
+    rows = {name: sales.row[unread_cells(table[name], values[name]) & priced] for name in values}
     return {name: found for name, found in rows.items() if len(found)}

@@ -82,6 +82,7 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
         require((price > 0).all(), "y must hold prices above 0, not their logarithms or scores.")
         settings: dict[str, Any] = {
             "screen": False,
+            "test_share": max(0.02, 2 / len(price)),
             "split": "random",
             "split_seed": self.random_state or 0,
         }
