@@ -17,7 +17,7 @@ from hpnet.data.cells import as_text, map_distinct
 
 DEGREES = "°"
 _MANY_CELLS = 100
-_DIGITS = r"(?:\d+(?:[ '’]\d{3}(?!\d))*(?:[.,]\d+)*\.?|[.,]\d+)(?:e[-+]?\d+)?"
+_DIGITS = r"(?:\d+(?:[ '’]\d{3}(?!\d))*(?:[.,]\d+)*(?:\.(?!-))?|[.,]\d+)(?:e[-+]?\d+)?"
 _CURRENCY = r"[a-z]{0,2}[$€£¥₹₩₪₺₽]|(?:usd|eur|gbp|chf|[snd][eok]k|[ac][ua]d|sgd|inr|rs|kr)\.?"
 _QUANTITY = re.compile(
     rf"(?P<sign>[-+]?)(?P<currency>{_CURRENCY})? ?(?P<inner_sign>-?)(?P<low>{_DIGITS})"
@@ -143,6 +143,8 @@ def _conversion(written: str, wanted: str) -> float:
         return 1.0
     if not wanted and _UNITS.get(written, ("",))[0] == "bedrooms":
         return 1.0
+    if wanted == DEGREES:
+        return {"n": 1.0, "e": 1.0, "s": -1.0, "w": -1.0}.get(written.lstrip(DEGREES), math.nan)
     if written in _UNITS and wanted in _UNITS and _UNITS[written][0] == _UNITS[wanted][0]:
         return _UNITS[written][1] / _UNITS[wanted][1]
     return math.nan

@@ -174,7 +174,9 @@ def _open_bytes(path: Path) -> IO[bytes]:
 
 
 def _encoding_of(head: bytes) -> str:
-    guess = chardet.detect(head, include_encodings=ENCODINGS, no_match_encoding="utf-8")
+    guess = chardet.detect(
+        head, max_bytes=len(head), include_encodings=ENCODINGS, no_match_encoding="utf-8"
+    )
     return guess["encoding"] or "utf-8"
 
 

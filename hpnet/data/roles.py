@@ -66,8 +66,10 @@ class _Inference:
             "Name others, or give --data.coordinates none.",
         )
         projection = Projection.around(north, east)
-        for column in columns if projection.degrees else []:
-            column.unit = DEGREES
+        if projection.degrees and any(column.unit != DEGREES for column in columns):
+            for column in columns:
+                column.unit = DEGREES
+            return self._projection(columns)  # As degrees, 122.3 W is negative.
         return projection
 
     def _undecided(self) -> list[str]:
@@ -113,7 +115,11 @@ class _Inference:
             named = [
                 name for name in self._undecided() if axis_fit(name, axis) and name not in pair
             ]
-            numeric = [name for name in named if np.nansum(abs(read_numbers(self.sample[name])))]
+            numeric = [
+                name
+                for name in named
+                if np.nansum(abs(read_numbers(self.sample[name], unit=DEGREES)))
+            ]
             if not numeric:
                 return
             pair.append(max(numeric, key=lambda name: axis_fit(name, axis)))

@@ -133,6 +133,12 @@ def test_one_price_for_several_houses():
     assert reasons(load(sales)) == dict.fromkeys(rows, "one price for several houses")
 
 
+def test_an_unreadable_cell_is_reported():
+    sales = SALES.astype({"area": str})
+    sales.loc[7, "area"] = "3 perches"
+    assert "Read 1 of 'area' as missing: row 7." in describe_rows(load(sales))
+
+
 def test_a_line_of_totals_and_an_unpriced_row():
     extra = pd.DataFrame({"id": ["Total", "X1"], "area": [9e4, 50], "price": [2e8, None]})
     found = reasons(load(pd.concat([SALES, extra], ignore_index=True)))

@@ -38,6 +38,11 @@ def test_saved_forms_give_the_same_cells(tmp_path, content):
     assert cells(read(tmp_path, content)) == ROWS
 
 
+def test_an_accent_far_down_the_file_sets_the_encoding(tmp_path):
+    text = "id,town,price\n" + "1,Paris,100000\n" * 20_000 + "2,Nîmes,90000\n"
+    assert read(tmp_path, text.encode("cp1252")).town.iloc[-1] == "Nîmes"
+
+
 def test_gbk(tmp_path):
     text = "小区,面积,总价\n朝阳区望京花园,50,300\n海淀区中关村,60,500\n"
     assert cells(read(tmp_path, text.encode("gbk"))) == [r.split(",") for r in text.splitlines()]

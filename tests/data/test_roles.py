@@ -56,6 +56,16 @@ def test_degrees_become_kilometres(tmp_path, north, east):
     np.testing.assert_allclose(houses.place[2], [0.556, 1.112], atol=0.001)
 
 
+def test_hemispheres_give_the_sign(tmp_path):
+    columns = {
+        "lat": ["59.99° S", "60° S", "60.01° S"] * 20,
+        "lon": ["9.99 W", "10 W", "10.01 W"] * 20,
+    }
+    schema, houses = read(tmp_path, columns)
+    assert (schema.projection.north, schema.projection.east) == (-60, -10)
+    np.testing.assert_allclose(houses.place[2], [-0.556, -1.112], atol=0.001)
+
+
 def test_metres_in_columns_called_lat_and_long(tmp_path):
     columns = {"lat": [194e3, 195e3, 197e3] * 20, "long": [483e3, 484e3, 487e3] * 20}
     assert read(tmp_path, columns)[1].place[2].tolist() == [3, 2]
