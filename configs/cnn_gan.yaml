@@ -10,4 +10,4 @@ model:
     width: 128
     gan:
       share: 0.25
-      loss: moments
+      loss: paper

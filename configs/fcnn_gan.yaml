@@ -10,4 +10,4 @@ model:
     learning_rate: 0.01
     gan:
       share: 0.25
-      loss: moments
+      loss: paper

@@ -23,6 +23,7 @@ from hpnet.data.houses import Houses
 from hpnet.data.schema import Schema
 from hpnet.errors import HpnetError, require
 
+SCALINGS = ("range", "centred", "standard")
 _OPTION = "--model.attributes.types"
 _THRESHOLDS = {"intermediate": 1, "interval": 2}
 PixelMap = Graded | Binned | Labelled | Missing
@@ -72,8 +73,9 @@ class Attributes:
     price: PriceScale
 
     @classmethod
-    def fit(cls, lesson: Lesson, schema: Schema, options: AttributeOptions) -> "Attributes":
-        """Inputs lie in [-1, 1]. See `standardised` for the alternative."""
+    def fit(
+        cls, lesson: Lesson, schema: Schema, options: AttributeOptions, scaling: str = "range"
+    ) -> "Attributes":
         houses, values = lesson.prepared(lesson.sales), lesson.values(lesson.sales)
         price = PriceScale(options.price == "log", float(values.min()), float(values.max()))
         attributes = list(_fit_attributes(houses, price(values), schema, options))
@@ -89,15 +91,8 @@ class Attributes:
             f"No attribute's correlation with the price reaches {options.least_correlation}; the "
             f"strongest is {strength.max():.2f}. Lower --model.attributes.least_correlation.",
         )
-        half = np.full(len(selected), 0.5, dtype=np.float32)
-        return cls(attributes, selected, half, half, price)
-
-    def standardised(self, lesson: Lesson) -> "Attributes":
-        """With standard scores as inputs. A rare flag is only centred, or it would become huge."""
-        pixels = self.pixels(lesson.prepared(lesson.sales))
-        flags = np.isin(pixels, (0, 1)).all(axis=0)
-        spread = np.where(flags, 0.5, np.maximum(pixels.std(axis=0), 0.05))
-        return replace(self, centre=pixels.mean(axis=0), spread=spread.astype(np.float32))
+        centre, spread = _centre_and_spread(pixels[:, selected], scaling).astype(np.float32)
+        return cls(attributes, selected, centre, spread, price)
 
     def pixels(self, houses: Houses) -> np.ndarray:
         """(rows, pixels), from 0 to 1."""
@@ -127,6 +122,17 @@ def interpolated(examples: np.ndarray, neighbours: int) -> np.ndarray:
     near = search.fit(examples[:, :-1]).kneighbors(return_distance=False)
     pairs = np.column_stack([np.arange(len(near)).repeat(near.shape[1]), near.ravel()])
     return np.vstack([examples, examples[np.unique(np.sort(pairs), axis=0)].mean(axis=1)])
+
+
+def _centre_and_spread(pixels: np.ndarray, scaling: str) -> np.ndarray:
+    """range and centred both keep inputs within [-1, 1]; centred puts their mean at 0."""
+    mean = pixels.mean(axis=0, dtype=float)
+    if scaling == "range":
+        return np.full((2, len(mean)), 0.5)
+    if scaling == "centred":
+        return np.array([mean, np.maximum(mean, 1 - mean)])
+    flags = np.isin(pixels, (0, 1)).all(axis=0)  # A rare flag's standard score would be huge.
+    return np.array([mean, np.where(flags, 0.5, pixels.std(axis=0, dtype=float).clip(0.05))])
 
 
 def _columns(houses: Houses) -> list[np.ndarray]:

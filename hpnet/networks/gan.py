@@ -13,8 +13,8 @@ _SHARPNESS = 4.0
 class Generator(nn.Module):
     def __init__(self, numbers: int, levels: list[int], width: int) -> None:
         super().__init__()
-        self.blocks, self.noise = [numbers, *levels], numbers + 16
-        outputs = sum(self.blocks)
+        self.numbers, self.levels, self.noise = numbers, levels, numbers + 16
+        outputs = numbers + sum(levels)
         self.layers = nn.Sequential(
             nn.Linear(self.noise, width),
             nn.LeakyReLU(0.2),
@@ -31,8 +31,13 @@ class Generator(nn.Module):
         """(rows, numbers + levels). The largest value in a block is a fair draw of its category."""
         device = self.shortcut.weight.device
         noise = torch.randn(rows, self.noise, generator=random, device=device)
-        numbers, *logits = (self.layers(noise) + self.shortcut(noise)).float().split(self.blocks, 1)
-        return torch.cat([numbers, *(_soft_draw(block, random) for block in logits)], dim=1)
+        output = (self.layers(noise) + self.shortcut(noise)).float()
+        numbers, logits = output.T.contiguous().tensor_split([self.numbers])  # Rows last is faster.
+        # Gumbel-softmax: nearly one-hot, yet with a gradient.
+        uniform = torch.rand(logits.shape, generator=random, device=device).clamp(min=1e-9)
+        drawn = (_SHARPNESS * logits - (-uniform.log()).log()) / _TEMPERATURE
+        blocks = [block.softmax(0) for block in drawn.split(self.levels)] if self.levels else []
+        return torch.cat([numbers, *blocks]).T
 
 
 class Discriminator(nn.Module):
@@ -77,10 +82,13 @@ def moments(rows: Tensor) -> Tensor:
     with torch.autocast(rows.device.type, enabled=False):
         mean = rows.mean(0, keepdim=True)
         centred = rows - mean
-        return torch.cat([mean, centred.T @ centred / len(rows)])
+        return torch.cat([mean, centred.T @ centred / (len(rows) - 1)])
 
 
-def _soft_draw(logits: Tensor, random: torch.Generator | None) -> Tensor:
-    """Gumbel-softmax: nearly one-hot, yet with a gradient."""
-    uniform = torch.rand(logits.shape, generator=random, device=logits.device).clamp(min=1e-9)
-    return ((_SHARPNESS * logits - (-uniform.log()).log()) / _TEMPERATURE).softmax(1)
+def moment_loss(generated: Tensor, real_moments: Tensor) -> Tensor:
+    """The squared distance between moments, as the product of the two half-batches' gaps.
+
+    Squaring one batch's gap would also punish its sampling noise, and so reward a narrow generator.
+    """
+    first, second = (moments(half) - real_moments for half in generated.tensor_split(2))
+    return (first * second).sum()

@@ -23,6 +23,9 @@ Options = TypeVar("Options", AttributeOptions, GanOptions)
 class AttributeRegressor(Regressor):
     """A network over a house's own attributes."""
 
+    scaling = "standard"
+    """How pixels become inputs: one of `attributes.SCALINGS`."""
+
     def __init__(
         self, attributes: AttributeOptions | None, gan: GanOptions | None, final_share: float
     ) -> None:
@@ -40,9 +43,6 @@ class AttributeRegressor(Regressor):
         self.hparams["attributes"] = asdict(self.data_steps)
         self.hparams["gan"] = asdict(self.gan_options) if self.gan_options else None
 
-    def standardises_inputs(self) -> bool:
-        return True
-
     def build_for(self, inputs: np.ndarray) -> None:
         """Build the network, given the real training rows' inputs."""
         raise NotImplementedError
@@ -52,9 +52,7 @@ class AttributeRegressor(Regressor):
             gan.prepare(dataset, seed)
         super().prepare(dataset, seed)  # Last, so that a GAN leaves the first weights alone.
         self._real = without_dearest(dataset.train, self.data_steps.drop_dearest)
-        self.attributes = Attributes.fit(self._real, dataset.schema, self.data_steps)
-        if self.standardises_inputs():
-            self.attributes = self.attributes.standardised(self._real)
+        self.attributes = Attributes.fit(self._real, dataset.schema, self.data_steps, self.scaling)
         self._training = self._real_examples(dataset.train)
         self._generated = self._training[:0]
         self.build_for(self._training[: len(self._real.sales), :-1])

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from hpnet.data.attribute_options import AttributeOptions, require_choice
+from hpnet.data.attributes import SCALINGS
 from hpnet.errors import require
 from hpnet.networks.full_batch import FullBatchAdam, FullBatchOptimizer, GradientDescent, Traingdx
 from hpnet.networks.tansig import ACTIVATIONS
@@ -33,10 +34,10 @@ class FCNN(AttributeRegressor):
         depth: int = 5,
         width: int = 4,
         activation: Literal["tanh", "sigmoid", "relu", "leaky_relu"] = "tanh",
-        inputs: Literal["range", "standard"] = "range",
+        scaling: Literal["range", "centred", "standard"] = "centred",
         optimizer: Literal["traingdx", "traingd", "adam"] = "traingdx",
         learning_rate: float = 0.01,
-        updates: int = 4000,
+        updates: int = 6000,
         goal: float = 1e-5,
         least_gradient: float = 1e-5,
         patience: int | None = 500,
@@ -50,7 +51,8 @@ class FCNN(AttributeRegressor):
             depth: Hidden layers.
             width: Units in each hidden layer.
             activation: Of the hidden layers. The output is always tanh.
-            inputs: Scale each input to [-1, 1], or to a standard score.
+            scaling: Of the inputs. range: from -1 to 1, as in the paper. centred: within -1 to 1,
+                with the mean at 0. standard: standard scores.
             optimizer: The full-batch update rule.
             learning_rate: The rate, or for traingdx the first one.
             updates: Stop after this many updates, which the paper and MATLAB call epochs.
@@ -63,17 +65,14 @@ class FCNN(AttributeRegressor):
         super().__init__(attributes, gan, final_share)
         self.save_hyperparameters(logger=False)
         self.keep_options_plain()
-        self.automatic_optimization = False
+        self.automatic_optimization, self.scaling = False, scaling
         self.require_positive("members", "depth", "width", "learning_rate", "updates", "patience")
         require_choice("--model.activation", activation, ACTIVATIONS)
-        require_choice("--model.inputs", inputs, ("range", "standard"))
+        require_choice("--model.scaling", scaling, SCALINGS)
         require_choice("--model.optimizer", optimizer, _OPTIMIZERS)
         for name, value in ("goal", goal), ("least_gradient", least_gradient):
             require(value >= 0, f"--model.{name} must be 0 or more: {value}")
         self._updates_per_epoch = math.ceil(updates / _SCORED_EPOCHS)
-
-    def standardises_inputs(self) -> bool:
-        return self.hparams["inputs"] == "standard"
 
     def build_for(self, inputs: np.ndarray) -> None:
         shape = {name: self.hparams[name] for name in ("depth", "width", "activation", "members")}

@@ -14,7 +14,7 @@ from hpnet.data.dataset import Dataset
 from hpnet.data.houses import Houses
 from hpnet.data.row_coding import RowCoding
 from hpnet.errors import require
-from hpnet.networks.gan import TableGan, moments
+from hpnet.networks.gan import TableGan, moment_loss, moments
 from hpnet.training.trainable import Trainable
 
 _STEPS_PER_EPOCH = 100
@@ -28,7 +28,7 @@ class GanOptions:
 
     share: float = 0.25
     """Generated sales for each real training sale."""
-    loss: Literal["paper", "moments"] = "moments"
+    loss: Literal["paper", "moments"] = "paper"
     """paper: the non-saturating loss alone. moments: also match means and covariances."""
     steps: int | None = None
     """Updates of both networks. Follows the number of sales unless given."""
@@ -71,7 +71,7 @@ class Gan(Trainable):
 
     def training_rows(self) -> int:
         """An epoch is a fixed number of steps, going round the sales as often as needed."""
-        return self.steps_per_epoch() * max(self.options.batch_size, self.trainer.world_size)
+        return self.steps_per_epoch() * max(self.options.batch_size, 4 * self.trainer.world_size)
 
     def configure_optimizers(self) -> torch.optim.Adam:
         learnt = [each for each in self.network.parameters() if each.requires_grad]
@@ -87,7 +87,7 @@ class Gan(Trainable):
     def loss(self, rows: Tensor) -> Tensor:
         generated = self.network.generator(len(rows))
         judging, fooling = self.network.losses(self._real[rows % len(self._real)], generated)
-        mismatch = (moments(generated) - self._real_moments).square().sum() / self.coding.numbers
+        mismatch = moment_loss(generated, self._real_moments) / self.coding.numbers
         self._parts.append(torch.stack([judging, fooling, mismatch]).detach())
         return judging + fooling + _MOMENT_WEIGHT * (self.options.loss == "moments") * mismatch
 
