@@ -11,6 +11,7 @@ from torch import Tensor
 from hpnet.data.attribute_options import AttributeOptions, require_choice
 from hpnet.data.attributes import Attributes, interpolated, without_dearest
 from hpnet.data.dataset import Dataset, Lesson
+from hpnet.errors import HpnetError
 from hpnet.training import gan_quality
 from hpnet.training.gan import Gan, GanOptions
 from hpnet.training.regressor import Regressor
@@ -122,8 +123,10 @@ class AttributeRegressor(Regressor):
 
 
 def _options(kind: type[Options], given: Options | dict[str, Any], name: str) -> Options:
-    if not isinstance(given, dict):
+    if isinstance(given, kind):
         return given
+    if not isinstance(given, dict):
+        raise HpnetError(f"--model.{name} takes options by name, or {{}} for the defaults: {given}")
     for key in given:
         require_choice(f"A key of --model.{name}", key, [field.name for field in fields(kind)])
     return kind(**given)

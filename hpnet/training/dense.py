@@ -9,7 +9,7 @@ from hpnet.data.attribute_options import AttributeOptions
 from hpnet.data.pixel_layout import lay_out
 from hpnet.errors import require
 from hpnet.training.attribute_regressor import AttributeRegressor
-from hpnet.training.gan import GanOptions
+from hpnet.training.gan import GanOptions, can_fuse
 
 _TYPICAL_ROWS = 15_000
 
@@ -38,7 +38,10 @@ class MiniBatchRegressor(AttributeRegressor):
         steps = self.steps_per_epoch() * self.default_epochs()
         decay = self.option("weight_decay", min(400 / steps, 2.0))
         return torch.optim.AdamW(
-            self.network.parameters(), self.hparams["learning_rate"], weight_decay=decay, fused=True
+            self.network.parameters(),
+            self.hparams["learning_rate"],
+            weight_decay=decay,
+            fused=can_fuse(self),
         )
 
     def build(self, kind: str, **arguments: object) -> torch.nn.Module:

@@ -163,7 +163,8 @@ class FCNN(AttributeRegressor):
             parts.append((self._held[mine], self._held_targets[mine], len(self._held)))
         inputs, targets, _ = zip(*parts, strict=True)
         shares = [torch.full_like(target, 1 / total)[:, None] for _, target, total in parts]
-        return torch.cat(inputs).T.contiguous().T, torch.cat(targets), torch.block_diag(*shares)
+        by_column = torch.cat(inputs).T.contiguous().T  # The order in which the network reads.
+        return by_column, torch.cat(targets), torch.block_diag(*shares)
 
     def _stops(self) -> list[dict[str, Any]]:
         """For each member, the updates it took and the rule that stopped it, if one has."""

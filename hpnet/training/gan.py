@@ -46,6 +46,11 @@ class GanOptions:
             require(value is None or value > 0, f"--model.gan.{name} must be above 0: {value}")
 
 
+def can_fuse(module: Trainable) -> bool:
+    """Under mixed precision, Lightning refuses to clip a fused optimiser's gradients."""
+    return not module.trainer.gradient_clip_val
+
+
 class Gan(Trainable):
     """One optimiser and one backward pass serve both networks, so DDP and fp16 need no care."""
 
@@ -75,7 +80,9 @@ class Gan(Trainable):
 
     def configure_optimizers(self) -> torch.optim.Adam:
         learnt = [each for each in self.network.parameters() if each.requires_grad]
-        return torch.optim.Adam(learnt, self.options.learning_rate, (0.5, 0.99), fused=True)
+        return torch.optim.Adam(
+            learnt, self.options.learning_rate, (0.5, 0.99), fused=can_fuse(self)
+        )
 
     def on_train_epoch_start(self) -> None:
         super().on_train_epoch_start()
