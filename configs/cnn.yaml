@@ -8,3 +8,5 @@ model:
     pool: 2
     depth: 2
     width: 128
+    learning_rate: 0.005
+    final_share: 0.25

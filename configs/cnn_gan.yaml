@@ -8,6 +8,8 @@ model:
     pool: 2
     depth: 2
     width: 128
+    learning_rate: 0.005
+    final_share: 0.25
     gan:
       share: 0.25
       loss: paper

@@ -8,3 +8,6 @@ model:
     activation: tanh
     optimizer: traingdx
     learning_rate: 0.01
+    updates: 6000
+    patience: 500
+    final_share: 0.2

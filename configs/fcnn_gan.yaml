@@ -8,6 +8,9 @@ model:
     activation: tanh
     optimizer: traingdx
     learning_rate: 0.01
+    updates: 6000
+    patience: 500
+    final_share: 0.2
     gan:
       share: 0.25
       loss: paper

@@ -5,3 +5,5 @@ model:
   init_args:
     depth: 3
     width: 128
+    learning_rate: 0.005
+    final_share: 0.25
