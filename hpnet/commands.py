@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -71,6 +72,8 @@ def call_with_arguments(
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack the file's script.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except HpnetError as error:

@@ -1,7 +1,5 @@
 """Show how a sales file will be read and what will be screened, without training anything."""
 
-import io
-import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -33,8 +31,6 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--output", help="Write the reading as a config for `hpnet fit --config`.")
     parser.add_class_arguments(DataOptions, "data")
     with plain_errors():
-        if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack the file's script.
-            sys.stdout.reconfigure(errors="backslashreplace")
         given = parser.parse_args(arguments)
         options = DataOptions(**given.data.as_dict())
         inspect(replace(options, path=given.file or options.path), given.output)

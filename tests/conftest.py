@@ -7,6 +7,10 @@ import hpnet
 from hpnet.data.simulation import simulate_market
 
 
+class Run(SimpleNamespace):
+    __repr__ = object.__repr__
+
+
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -22,7 +26,7 @@ def run(tmp_path_factory):
     sales.to_csv(folder / "sales.csv", index=False)
     with contextlib.chdir(folder):
         fit.main(["--data.path", "sales.csv", "--data.target", "price", "--output", "model.hpnet"])
-    return SimpleNamespace(
+    return Run(
         sales=sales,
         sales_path=folder / "sales.csv",
         model=folder / "model.hpnet",

@@ -41,16 +41,19 @@ class MarketIndex:
         share = position - left
 
         def to_knots(on_left: np.ndarray, on_right: np.ndarray) -> np.ndarray:
-            return np.bincount(left, on_left, steps + 1) + np.bincount(left + 1, on_right, steps + 1)
+            return np.bincount(left, on_left, steps + 1) + np.bincount(
+                left + 1, on_right, steps + 1
+            )
 
         gram = [to_knots(0 * share, share * (1 - share)), to_knots((1 - share) ** 2, share**2)]
         moments = to_knots((1 - share) * residuals, share * residuals)
+        total = residuals @ residuals
         roughness = np.array([[0] + [-1] * steps, [1] + [2] * (steps - 1) + [1]])
 
         def solve(stiffness: float) -> tuple[float, np.ndarray]:
             factor = cholesky_banded(np.array(gram) + stiffness * roughness)
             levels = cho_solve_banded((factor, False), moments)
-            unexplained = max(residuals @ residuals - levels @ moments, 1e-12)
+            unexplained = max(total - levels @ moments, 1e-12)
             deviance = (len(days) - 1) * np.log(unexplained) + 2 * np.log(factor[1]).sum()
             return deviance - steps * np.log(stiffness), levels
 

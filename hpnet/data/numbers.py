@@ -17,6 +17,7 @@ from hpnet.data.cells import as_text, map_distinct
 
 DEGREES = "°"
 _MANY_CELLS = 100
+_LARGEST = 1e18  # Beyond this a number is a code for a missing value, and would overflow.
 _DIGITS = r"(?:\d+(?:[ '’]\d{3}(?!\d))*(?:[.,]\d+)*(?:\.(?!-))?|[.,]\d+)(?:e[-+]?\d+)?"
 _CURRENCY = r"[a-z]{0,2}[$€£¥₹₩₪₺₽]|(?:usd|eur|gbp|chf|[snd][eok]k|[ac][ua]d|sgd|inr|rs|kr)\.?"
 _QUANTITY = re.compile(
@@ -177,4 +178,4 @@ def read_numbers(cells: pd.Series, decimal: str = ".", unit: str = "") -> np.nda
         values[bare], values[~bare] = _cast(texts), map_distinct(cells[~bare], read, float)
     else:
         values = map_distinct(cells, read, float)
-    return np.where(np.isfinite(values), values, np.nan)
+    return np.where(abs(values) < _LARGEST, values, np.nan)

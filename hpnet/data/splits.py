@@ -45,7 +45,7 @@ def split_sales(sales: Houses, options: DataOptions) -> tuple[np.ndarray, str]:
 
 def validation_rows(rows: int) -> int:
     """A tenth of the rows; more of a small table, since ranges are calibrated on them."""
-    return int(np.clip(0.1 * rows, min(0.2 * rows, 500), 10_000))
+    return int(np.clip(0.1 * rows, min(max(0.2 * rows, 2), 1500), 10_000))
 
 
 def _newest(sales: Houses, share: float) -> np.ndarray:

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from hpnet.networks.grid_convolution import convolve_grid
 from hpnet.networks.layers import CategoryLinear, ExactLinear, PeriodicLinear, StackedLinear
 
 _HEADS = 4
@@ -72,7 +73,6 @@ class ComparablesNetwork(nn.Module):
         self.categories = CategoryLinear(members, levels, width) if levels else None
         self.hidden = StackedLinear(members, width, width)
         self.base = ExactLinear(members, width, 1)
-        # Convolutions one row high, written as matrix products with the grid's rows last.
         columns = 2 * grid_attributes + grid_categories + 4
         self.grid_filters = _filters(members * channels, columns)
         self.grid_price_filters = _filters(members, channels, 3, fan_in=columns)
@@ -112,10 +112,9 @@ class ComparablesNetwork(nn.Module):
         prices = torch.stack([2 * residual, gap, 2 * gap.abs()], dim=1)
 
         context, empty_slot = self.conditioning(encoding).mT.tensor_split([-_HEADS], dim=1)
-        x = (self.grid_filters @ pixels.T).unflatten(0, (self.members, -1))
-        x = torch.baddbmm(x, self.grid_price_filters, prices)
-        x = (x.unflatten(2, shape) + context[..., None]).relu_().flatten(2)
-        scores, adjustment = (self.grid_scores @ x).float().unflatten(2, shape).split(_HEADS, 1)
+        filters = self.grid_filters, self.grid_price_filters, self.grid_scores
+        convolved = convolve_grid(pixels, prices, context, *filters)
+        scores, adjustment = convolved.float().unflatten(2, shape).split(_HEADS, 1)
 
         absent = houses.comparables < 0
         if self.training:
@@ -166,7 +165,8 @@ class ComparablesNetwork(nn.Module):
         return self.spread(F.silu(hidden)).squeeze(2) - 1.5
 
     def _dropped(self, x: Tensor) -> Tensor:
-        return F.dropout(x, self.dropout, self.training)
+        # Members share a mask, since drawing one costs more than the layer before it.
+        return x * F.dropout(torch.ones_like(x[0]), self.dropout) if self.training else x
 
 
 def _filters(*shape: int, fan_in: int | None = None) -> nn.Parameter:

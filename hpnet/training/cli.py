@@ -9,7 +9,7 @@ from lightning.pytorch import seed_everything
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from hpnet.commands import Parser
-from hpnet.errors import require
+from hpnet.errors import HpnetError, require
 from hpnet.training.datamodule import SalesDataModule
 from hpnet.training.fitting import TRAINER_DEFAULTS
 from hpnet.training.regressor import Regressor
@@ -88,6 +88,13 @@ class FitCLI(LightningCLI):
             super()._set_seed()
         else:
             seed_everything(seed, verbose=False)
+
+    def instantiate_classes(self) -> None:
+        try:
+            super().instantiate_classes()
+        except ValueError as error:
+            # jsonargparse wraps a constructor's complaint in its own account of the types it tried.
+            raise HpnetError(str(error.__cause__ or error)) from error
 
     def instantiate_trainer(self, **kwargs: Any) -> Any:
         self.trainer_options = dict(self._get(self.config_init, "trainer").items())

@@ -35,7 +35,7 @@ class ComparablesCNN(Regressor):
         batch_size: int | None = None,
         learning_rate: float = 0.01,
         weight_decay: float | None = None,
-        final_share: float = 0.25,
+        final_share: float = 0.35,
     ) -> None:
         """
         Args:
@@ -77,14 +77,15 @@ class ComparablesCNN(Regressor):
             levels=[len(levels) for levels in encoding.levels],
             grid_categories=len(likeness.categories),
             grid_attributes=len(likeness.attributes),
-            members=self.option("members", int(np.clip(round(2.6 * self._size**-0.5), 1, 8))),
+            members=self.option("members", int(np.clip(round(2 * self._size**-0.6), 1, 8))),
             width=options["width"],
             channels=options["channels"],
             dropout=self.option("dropout", min(0.11 * self._size**-0.4, 0.35)),
         )
 
     def default_epochs(self) -> int:
-        return int(np.clip(round(20 * self._size**-0.2), 8, 20))
+        # A small table is soon memorised, and a large one teaches more in each pass.
+        return max(8, round(28 * min(max(self._size**0.15, 0.7), 1, self._size**-0.3)))
 
     def training_rows(self) -> int:
         return len(self.lesson.sales)
@@ -116,7 +117,7 @@ class ComparablesCNN(Regressor):
         return MuonAdamW(
             groups,
             self.hparams["learning_rate"],
-            self.option("weight_decay", min(180 / steps, 2.0)),
+            self.option("weight_decay", min(200 / steps, 2.0)),
         )
 
     def load_lesson(self, lesson: Lesson) -> None:

@@ -19,7 +19,7 @@ from hpnet.valuation.predictor import Predictor
 from hpnet.valuation.stored_network import StoredNetwork, build_network
 
 _WARM_UP = 0.25
-_FINAL_PEAK = 0.4
+_FINAL_PEAK = 0.5
 
 
 class Regressor(Trainable):

@@ -11,8 +11,8 @@ from hpnet.evaluation.ratio_study import prb
 from hpnet.valuation.familiarity import Familiarity, Strangeness
 from hpnet.valuation.predictor import Prediction
 
-_PRB_LIMIT = 0.05
-_PRB_AIM = 0.025
+# Inside the standard of 0.05 by about the sampling error of the validation rows.
+_PRB_LIMIT = 0.038
 _FEWEST_SALES = 30
 # The signs are: the model's own view, a thin market, unusual attributes, value and its square.
 _PRIOR = np.array([0.8, 0.05, 0.1, 0.0, 0.0])
@@ -64,7 +64,7 @@ def _signs(
 
 
 def _fair_stretch(offset: np.ndarray, middle: np.ndarray, price: np.ndarray) -> float:
-    """The least stretch that brings PRB well within its range, if it is outside."""
+    """The least stretch that brings PRB within its range."""
 
     def bias(stretch: float) -> float:
         # A wild price would otherwise decide the slope alone.
@@ -73,5 +73,5 @@ def _fair_stretch(offset: np.ndarray, middle: np.ndarray, price: np.ndarray) -> 
 
     if len(price) < _FEWEST_SALES or not abs(start := bias(0)) > _PRB_LIMIT:
         return 0.0
-    stretches = -np.sign(start) * np.arange(0.005, 0.3, 0.005)
-    return float(next((s for s in stretches if abs(bias(s)) <= _PRB_AIM), stretches[-1]))
+    stretches = -np.sign(start) * np.arange(0.002, 0.3, 0.002)
+    return float(next((s for s in stretches if abs(bias(s)) <= _PRB_LIMIT), stretches[-1]))

@@ -142,7 +142,11 @@ class Familiarity:
 
 def drift_variance(index: MarketIndex, months: np.ndarray) -> np.ndarray:
     """How far the market may have moved in so many months, judged by how it has moved before."""
-    lag = min(12, len(index.levels) - 1)
-    monthly = np.mean(np.diff(index.levels) ** 2) if lag else 0.0
-    trend = np.mean((index.levels[lag:] - index.levels[:-lag]) ** 2) / lag**2 if lag else 0.0
-    return monthly * months + max(trend, (_LEAST_YEARLY_DRIFT / 12) ** 2) * months**2
+    steps = np.diff(index.levels)
+    if not len(steps):
+        return 0 * months
+    lag = min(12, len(steps))
+    usual_pace = np.sqrt(np.mean((index.levels[lag:] - index.levels[:-lag]) ** 2)) / lag
+    # A market in a boom or a slump may go on, or turn, faster than it usually moves.
+    pace = max(usual_pace, abs(steps[-6:].mean()), _LEAST_YEARLY_DRIFT / 12)
+    return np.mean(steps**2) * months + (pace * months) ** 2

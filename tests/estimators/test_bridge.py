@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -11,17 +12,19 @@ from hpnet.estimators.bridge import NetworkRegressor
 
 SALES = simulate_market(400).sales
 X, Y = SALES.drop(columns="price"), SALES["price"]
-EXCEPTIONS = {}
 
 
 def quick(name):
     return NetworkRegressor(name, QUICK[name], trainer={"max_epochs": 4})
 
 
-@parametrize_with_checks(
-    [quick("comparables"), quick("mlp")], expected_failed_checks=lambda _: EXCEPTIONS
-)
+@parametrize_with_checks([quick(name) for name in QUICK])
 def test_scikit_learns_own_checks(estimator, check):
+    if check.func.__name__ == "check_regressors_train":  # The one check that needs real learning.
+        longer = {"updates": 300} if "fcnn" in estimator.model else {}
+        estimator = clone(estimator).set_params(
+            trainer={"max_epochs": 25}, options=estimator.options | longer
+        )
     check(estimator)
 
 
