@@ -49,6 +49,8 @@ class DataOptions(FileOptions):
     """Roles to use in place of the inferred ones, such as '{ward: category}'."""
     exclude: list[str] = field(default_factory=list)
     """Columns to leave out, such as those known only after the sale."""
+    only: list[str] = field(default_factory=list)
+    """Use just these columns, and the identifier."""
     keep: list[str] = field(default_factory=list)
     """Columns to keep although they seem to give the price away."""
     rival: str | None = None
@@ -57,6 +59,8 @@ class DataOptions(FileOptions):
     """Which sales are held out for scoring. auto: the newest if there are dates, else random."""
     test_share: float = 0.1
     """The share of sales held out for scoring."""
+    validation_share: float | None = None
+    """The share of the other sales that calibrate the ranges. Follows their number unless given."""
     split_seed: int = 0
     """Chooses the random rows. Separate from the training seed, so that runs share a split."""
     screen: bool = True
@@ -65,8 +69,9 @@ class DataOptions(FileOptions):
     """Divide prices by a market index before learning from them."""
 
     def __post_init__(self) -> None:
-        require(
-            0 < self.test_share <= 0.5,
-            f"--data.test_share must be above 0 and at most 0.5, not {self.test_share}.",
-        )
+        for name, share in ("test", self.test_share), ("validation", self.validation_share):
+            require(
+                share is None or 0 < share <= 0.5,
+                f"--data.{name}_share must be above 0 and at most 0.5, not {share}.",
+            )
         require(self.split_seed >= 0, f"--data.split_seed must be 0 or more: {self.split_seed}.")

@@ -52,6 +52,13 @@ class _Inference:
         for name in self._undecided():
             self.columns[name] = self._attribute(name)
         schema = Schema(list(self.columns.values()))
+        only = {find_column(name, self.columns, "--data.only") for name in self.options.only}
+        for column in schema.having("date", "coordinate", "number", "category") if only else []:
+            if column.name not in only:
+                column.role, column.note = "ignore", "excluded"
+        require(
+            len(schema.having("coordinate")) != 1, "Give --data.only both coordinates, or neither."
+        )
         self._settle_numbers(schema.having("price", "coordinate", "number"))
         self._settle_dates(schema.having("date"))
         if coordinates := schema.having("coordinate"):

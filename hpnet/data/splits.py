@@ -39,13 +39,17 @@ def split_sales(sales: Houses, options: DataOptions) -> tuple[np.ndarray, str]:
         test = _draw(groups, options.test_share * len(sales), random)
         name = "a random part of the " + ("parcels" if kind == "parcel" else "sales")
     parts = np.where(test, TEST, TRAIN)
-    parts[~test] = _draw(groups[~test], validation_rows(int((~test).sum())), random) * VALIDATION
+    parts[~test] = (
+        _draw(groups[~test], validation_rows(int((~test).sum()), options.validation_share), random)
+        * VALIDATION
+    )
     return parts, name
 
 
-def validation_rows(rows: int) -> int:
+def validation_rows(rows: int, share: float | None = None) -> int:
     """A tenth of the rows; more of a small table, since ranges are calibrated on them."""
-    return int(np.clip(0.1 * rows, min(max(0.2 * rows, 2), 1500), 10_000))
+    usual = np.clip(0.1 * rows, min(0.2 * rows, 1500), 10_000)
+    return max(2, int(share * rows if share else usual))
 
 
 def _newest(sales: Houses, share: float) -> np.ndarray:

@@ -21,9 +21,9 @@ def quick(name):
 @parametrize_with_checks([quick(name) for name in QUICK])
 def test_scikit_learns_own_checks(estimator, check):
     if check.func.__name__ == "check_regressors_train":  # The one check that needs real learning.
-        longer = {"updates": 300} if "fcnn" in estimator.model else {}
+        longer = {"updates": 2000} if "fcnn" in estimator.model else {}
         estimator = clone(estimator).set_params(
-            trainer={"max_epochs": 25}, options=estimator.options | longer
+            trainer={"max_epochs": None if longer else 25}, options=estimator.options | longer
         )
     check(estimator)
 

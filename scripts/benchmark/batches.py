@@ -1,0 +1,89 @@
+"""Each network's rows per second from hpnet's batches, and from a textbook DataLoader.
+
+    python scripts/benchmark/batches.py [--accelerator gpu] [--rows 20000]
+
+Both feed the same network, loss and optimiser, in the same loop. `batch share` is the part of
+hpnet's time that goes to shuffling the rows and cutting the batch's tensors.
+"""
+
+import argparse
+import time
+
+import torch
+from torch.utils.data import DataLoader, TensorDataset
+
+from hpnet.data.dataset import load_dataset
+from hpnet.data.options import DataOptions
+from hpnet.data.simulation import simulate_market
+from hpnet.estimators.catalogue import Candidate
+from hpnet.training.datamodule import TrainingBatches
+from hpnet.training.fitting import Training
+
+EPOCHS = 4
+
+
+def seconds(batches, step):
+    """The quickest of a few epochs."""
+    times = []
+    for _ in range(EPOCHS):
+        started = time.perf_counter()
+        for batch in batches():
+            step(batch)
+        if torch.cuda.is_available():
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def measure(name, dataset, accelerator):
+    model = Candidate(name=name, options={"updates": 2} if name == "fcnn" else {}).build(0)
+    Training(
+        model,
+        dataset,
+        0,
+        {"max_epochs": 1, "accelerator": accelerator, "enable_progress_bar": False},
+    ).run()
+    device = model.trainer.strategy.root_device
+    model.to(device).train()
+    optimizer = model.configure_optimizers()
+    tables, ours = model.tables(), TrainingBatches(model.trainer)
+    size = -(-model.training_rows() // len(ours))
+    loader = DataLoader(TensorDataset(*(table.cpu() for table in tables)), size, shuffle=True)
+
+    def cut():
+        return ([table.index_select(0, rows) for table in tables] for rows in ours)
+
+    def loaded():
+        return ([table.to(device) for table in batch] for batch in loader)
+
+    def step(batch):
+        def closure():
+            optimizer.zero_grad()
+            loss = model.batch_loss(*batch)
+            loss.backward()
+            return loss.view(1, 1)
+
+        optimizer.step(closure)
+
+    own, textbook, cutting = seconds(cut, step), seconds(loaded, step), seconds(cut, len)
+    rows = model.training_rows()
+    print(
+        f"{name:<12}{rows / own:>12,.0f}{rows / textbook:>12,.0f}{textbook / own:>8.1f}{cutting / own:>13.1%}"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--rows", type=int, default=20_000)
+    parser.add_argument("--accelerator", default="cpu")
+    options = parser.parse_args()
+    dataset = load_dataset(DataOptions(target="price"), simulate_market(options.rows).sales)
+    print(f"{'model':<12}{'hpnet':>12}{'DataLoader':>12}{'ratio':>8}{'batch share':>13}")
+    for name in ("comparables", "mlp", "cnn", "fcnn"):
+        measure(name, dataset, options.accelerator)
+
+
+if __name__ == "__main__":
+    main()
