@@ -49,9 +49,10 @@ def predict(
         device: cpu, or cuda for a GPU.
     """
     require(output or (is_json(input) and not explain), "Name the table to write with --output.")
+    inputs = [model] if is_json(input) else [model, input]
     if output:
         check_table_path(output)
-        check_output(output, model, *([] if is_json(input) else [input]))
+        check_output(output, *inputs)
     usable = (
         ["cpu", "cuda", *(f"cuda:{at}" for at in range(torch.cuda.device_count()))]
         if device != "cpu" and torch.cuda.is_available()
@@ -83,7 +84,7 @@ def predict(
         from hpnet.report.explanations import write_explanations
 
         frames = _frames(input, valuer, reading)
-        print(write_explanations(valuer, frames, terms, reading, Path(output), [model, input]))
+        print(write_explanations(valuer, frames, terms, reading, Path(output), inputs))
 
 
 def _frames(source: str, valuer: Valuer, reading: FileOptions) -> Iterator[pd.DataFrame]:

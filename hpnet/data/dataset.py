@@ -56,19 +56,29 @@ class Dataset:
     rival: np.ndarray | None = None
     """Someone else's values of the test rows."""
 
-    @cached_property
+    @property
     def everything(self) -> Lesson:
         """Training rows, then the held-out ones. Only the saved model, never scored, sees this."""
-        sales = Houses.join([self.train.sales, self.validation, self.test])
+        return self._widened[0]
+
+    @property
+    def scored_only(self) -> pd.DataFrame:
+        """Held-out rows that count in the scores, but that the saved model does not believe."""
+        return self._widened[1]
+
+    @cached_property
+    def _widened(self) -> tuple[Lesson, pd.DataFrame]:
+        groups = [self.train.sales, self.validation, self.test]
+        sales = Houses.join(groups)
+        parts = np.repeat([TRAIN, VALIDATION, TEST], list(map(len, groups)))
         hedonic = fit_hedonic(sales, self.encoding)
-        if self.options.screen:
-            believed = screening.implausible(sales, hedonic.residuals) == ""
-            believed[: len(self.train.sales)] = True
-            sales = sales[believed]
+        reasons = screening.implausible(sales, hedonic.residuals)
+        reasons[(parts == TRAIN) | (not self.options.screen)] = ""
         index = hedonic.index if self.options.market_index else MarketIndex.flat(sales.day)
         # The same base as the training index, so that values keep their meaning.
         days = self.train.sales.day
-        return Lesson(sales, index.shifted(float(np.mean(self.train.index(days) - index(days)))))
+        index = index.shifted(float(np.mean(self.train.index(days) - index(days))))
+        return Lesson(sales[reasons == ""], index), _screened(sales, parts, reasons)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -29,7 +29,7 @@ def write_explanations(
     """Write the comparables beside `output`, and pages if the houses are few. Says what it wrote."""
     stem = output.name.removesuffix(".gz").rsplit(".", 1)[0]
     table_path = output.with_name(f"{stem}_comparables{output.name.removeprefix(stem)}")
-    check_output(table_path, *(source for source in inputs if len(source) < 250))
+    check_output(table_path, *inputs)
     few: list[tuple[Houses, Explanation]] = []
 
     def tables() -> Iterator[pd.DataFrame]:

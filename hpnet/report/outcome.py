@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hpnet.data.dataset import Dataset
 from hpnet.data.houses import Houses
 from hpnet.data.summary import describe_rows
 from hpnet.data.writing import write_table
+from hpnet.errors import listing
 from hpnet.evaluation.metrics import format_scores, score
 from hpnet.evaluation.ratio_study import ratio_statistics, ratio_study
 from hpnet.files import write_json
@@ -85,6 +87,11 @@ class Outcome:
         )
         self.study.sales = dataset.train.sales
         self.study.notes = describe_rows(dataset)
+        if len(doubted := dataset.scored_only):
+            self.study.notes.append(
+                f"{len(doubted):,} held-out sales have implausible prices. They are scored, but "
+                f"the saved model leaves them out: row {listing(doubted['row'])}."
+            )
         self.study.importance = permutation_importance(scored, dataset.validation)
         if dataset.options.market_index and len(final.lesson.index.days) > 1:
             self.study.index = final.lesson.index
@@ -110,8 +117,11 @@ class Outcome:
         write_table(
             folder / "scored.csv", self.study.valued.assign(**scored)[[*scored, *self.study.valued]]
         )
-        if len(dataset.screened):
-            write_table(folder / "screened.csv", dataset.screened)
+        screened = pd.concat(
+            [dataset.screened.assign(scored=False), dataset.scored_only.assign(scored=True)]
+        )
+        if len(screened):
+            write_table(folder / "screened.csv", screened)
         if self.study.index is not None:
             write_table(folder / "market_index.csv", self.final.market_index())
         write_report(self.study, folder / "report.html")
