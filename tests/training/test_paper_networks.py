@@ -85,7 +85,7 @@ def test_each_stacked_seed_equals_its_single_run(dataset, optimizer):
 
 
 def test_a_validation_stop_is_reported_and_keeps_the_best_weights(dataset):
-    model = train(FCNN(patience=6, updates=2000), dataset, max_epochs=15)
+    model = train(FCNN(members=1, patience=6, updates=2000), dataset, max_epochs=15)
     (stop,) = model.findings["stops"]
     assert stop["rule"] == "validation"
     assert stop["updates"] < 600
