@@ -18,6 +18,9 @@ from hpnet.valuation.predictor import Average, Prediction, blend
 from hpnet.valuation.valuer import Valuer, calibrated_valuer, final_valuer
 
 AVERAGE = "average"
+_BAGS = 30
+_LEAST_WEIGHT = 0.1
+"""A model with under this part of an equal share is not worth its place in the file."""
 
 
 @dataclass
@@ -43,7 +46,13 @@ class Round:
             residuals = np.vstack(
                 [residuals, np.column_stack(folded) - train.values(train.sales)[:, None]]
             )
-        weights = averaging_weights(_tamed(residuals), self.rule)
+        # Alike models swap their weights on a few sales' say, so the weights are bagged.
+        samples = np.random.default_rng(0).choice(
+            _tamed(residuals), (_BAGS, min(len(residuals), 20_000))
+        )
+        weights = np.mean([averaging_weights(sample, self.rule) for sample in samples], axis=0)
+        weights[weights < _LEAST_WEIGHT / len(weights)] = 0
+        weights /= weights.sum()
         return {name: float(w) for name, w in zip(self.averaged, weights, strict=True) if w > 0}
 
     @cached_property

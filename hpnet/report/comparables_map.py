@@ -15,7 +15,9 @@ def comparables_map(comparables: pd.DataFrame, numbered: int) -> str:
         return ""
     from matplotlib.figure import Figure
 
-    reach = 1.2 * max(np.nanmax(np.abs(places)), 0.05)
+    # Framed on the numbered sales, or a distant minor one would crowd them together.
+    framed = np.abs(places[np.isfinite(places).all(axis=1)][:numbered])
+    reach = 1.5 * max(framed.max(), 0.05)
     figure = Figure(figsize=(3.1, 3.1))
     axes = figure.add_axes((0.01, 0.01, 0.98, 0.98), facecolor="#f5f7f9")
     axes.set(xlim=(-reach, reach), ylim=(-reach, reach), xticks=[], yticks=[])

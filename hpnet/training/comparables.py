@@ -10,7 +10,7 @@ from torch import Tensor
 from hpnet.data.comparables import Likeness
 from hpnet.data.dataset import Dataset, Lesson
 from hpnet.errors import require
-from hpnet.networks.comparables import Sales
+from hpnet.networks.comparables import Sales, Subjects
 from hpnet.networks.muon import MuonAdamW
 from hpnet.training.regressor import Regressor
 from hpnet.valuation.comparables import ComparablesPredictor, Comparison
@@ -18,7 +18,8 @@ from hpnet.valuation.stored_network import StoredNetwork
 
 _TYPICAL_ROWS = 15_000
 _HUBER = 0.3
-_BASE_LOSS = 0.2
+_BASE_LOSS = 0.08
+_ADJUSTED_LOSS = 0.03
 
 
 class ComparablesCNN(Regressor):
@@ -28,12 +29,12 @@ class ComparablesCNN(Regressor):
         self,
         members: int | None = None,
         width: int = 96,
-        channels: int = 24,
+        channels: int = 32,
         nearest: int = 20,
         alike: int = 12,
         dropout: float | None = None,
         batch_size: int | None = None,
-        learning_rate: float = 0.01,
+        learning_rate: float = 0.013,
         weight_decay: float | None = None,
         final_share: float = 0.35,
     ) -> None:
@@ -139,16 +140,23 @@ class ComparablesCNN(Regressor):
         if self._stale:
             self._refresh()
 
-    def loss(self, rows: Tensor) -> Tensor:
+    def tables(self) -> list[Tensor]:
+        return [*self._subjects, self._targets]
+
+    def batch_loss(self, *batch: Tensor) -> Tensor:
         self._stale = True
-        found = self.network(self._subjects.take(rows), self._sales)
-        target = self._targets.index_select(0, rows).expand_as(found.estimate)
-        miss = (found.estimate.detach() - target).abs()
-        # The second term keeps the base value meaningful; the third is a Laplace likelihood.
+        found = self.network(Subjects(*batch[:-1]), self._sales)
+        target = batch[-1].expand_as(found.estimate)
+        error = found.estimate.detach() - target
+        # Each comparable's adjusted price should be a fair estimate by itself, not just on average.
+        shift = (found.weight * found.pull.detach()).sum(2)
+        adjusted_error = (error - shift)[..., None] + found.pull
         return (
             F.huber_loss(found.estimate, target, delta=_HUBER)
             + _BASE_LOSS * F.huber_loss(found.base, target, delta=_HUBER)
-            + 0.01 * (miss * (-found.log_spread).exp() + found.log_spread + 2).mean()
+            + _ADJUSTED_LOSS * (found.weight * adjusted_error.abs()).sum(2).mean()
+            # Laplace's likelihood, which teaches the size of the error.
+            + 0.01 * (error.abs() * (-found.log_spread).exp() + found.log_spread + 2).mean()
         )
 
     def validation_values(self, rows: Tensor) -> Tensor:

@@ -46,8 +46,15 @@ class Trainable(LightningModule):
         """The same in every epoch."""
         raise NotImplementedError
 
-    def loss(self, rows: Tensor) -> Tensor:
+    def tables(self) -> list[Tensor]:
+        """This epoch's inputs and targets, on the device, with one row for each training row."""
         raise NotImplementedError
+
+    def batch_loss(self, *batch: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def loss(self, rows: Tensor) -> Tensor:
+        return self.batch_loss(*(table.index_select(0, rows) for table in self.tables()))
 
     def option(self, name: str, fallback: Any) -> Any:
         return fallback if self.hparams[name] is None else self.hparams[name]
