@@ -38,7 +38,8 @@ class Parser(jsonargparse.ArgumentParser):
     """Answers a mistake with the mistake and the nearest option, not with pages of usage."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"formatter_class": _PlainHelp})
+        options["formatter_class"] = _PlainHelp
+        super().__init__(*arguments, **options)
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
         if not self.exit_on_error:

@@ -39,7 +39,7 @@ def train(name, dataset, seed=0, folder=None, checkpoint=None, **trainer):
     from hpnet.valuation.valuer import calibrated_valuer, final_valuer
 
     model = quick_network(name)
-    options = {"max_epochs": 4, "enable_progress_bar": False} | trainer
+    options = {"max_epochs": 4, "enable_progress_bar": False, "accelerator": "cpu"} | trainer
     Training(model, dataset, seed, options, folder).run(checkpoint)
     scored, final = model.predictors()
     valuer = calibrated_valuer(name, dataset, scored)

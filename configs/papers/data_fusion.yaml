@@ -13,6 +13,8 @@ models:
   - name: paper_recipe
     model: fcnn
     options:
+      members: 1
+      scaling: range
       updates: 50000
       patience: null
       final_share: 0

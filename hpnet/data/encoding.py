@@ -103,7 +103,9 @@ class Encoding:
 
     def attributes(self, houses: Houses) -> np.ndarray:
         """(rows, numbers + flags)"""
-        scaled = [curve(column) for curve, column in zip(self.curves, houses.numbers.T, strict=True)]
+        scaled = [
+            curve(column) for curve, column in zip(self.curves, houses.numbers.T, strict=True)
+        ]
         flags = list(np.isnan(houses.numbers[:, self.flagged]).T)
         return stack_columns(scaled + flags, len(houses))
 

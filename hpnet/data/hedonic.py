@@ -64,7 +64,9 @@ def fit_hedonic(sales: Houses, encoding: Encoding) -> Hedonic:
             local = np.zeros(len(sales))
             local[sales.located] = without(2)[sales.located][neighbours].mean(axis=1)
             update(2, local)
-    return Hedonic(index, slopes * attributes.std(axis=0), effects, residuals - np.median(residuals))
+    return Hedonic(
+        index, slopes * attributes.std(axis=0), effects, residuals - np.median(residuals)
+    )
 
 
 def robust_deviation(values: np.ndarray) -> float:

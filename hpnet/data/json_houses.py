@@ -16,7 +16,7 @@ def is_json(source: str) -> bool:
 
 
 def read_json_houses(source: str, schema: Schema) -> pd.DataFrame:
-    """An object or a list of them. What is not given is missing, but a misspelt name is an error."""
+    """An object or a list of them. What is not given is missing; a misspelt name is an error."""
     try:
         content = json.loads(
             Path(source).read_bytes() if source.lower().endswith(".json") else source

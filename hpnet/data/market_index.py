@@ -12,7 +12,7 @@ _STIFFNESSES = np.geomspace(0.3, 1e5, 23)
 
 @dataclass
 class MarketIndex:
-    """Log price level at monthly knots, the last on the day of the newest sale. Flat beyond them."""
+    """Log price level at monthly knots, the last on the newest sale's day. Flat beyond them."""
 
     days: np.ndarray
     levels: np.ndarray

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -73,7 +74,7 @@ class Round:
             name: estimate(*pair) for name, pair in (pairs | {AVERAGE: (validation, test)}).items()
         }
 
-    def results(self) -> list[dict[str, object]]:
+    def results(self) -> list[dict[str, Any]]:
         train, rows = self.dataset.train, []
         for name, estimate in self.estimates.items():
             trial = self.trials.get(name)

@@ -51,7 +51,7 @@ class PPE10(RatioMetric):
 
 
 class RMSLE(RatioMetric):
-    """Root mean square of ln(estimate / price). torchmetrics' own adds 1, so depends on the unit."""
+    """Root mean square of ln(estimate / price). torchmetrics' own adds 1 to each price."""
 
     def statistic(self, ratios: Tensor) -> Tensor:
         return ratios.log().square().mean().sqrt()

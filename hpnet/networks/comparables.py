@@ -74,9 +74,9 @@ class ComparablesNetwork(nn.Module):
         self.hidden = StackedLinear(members, width, width)
         self.base = ExactLinear(members, width, 1)
         columns = 2 * grid_attributes + grid_categories + 4
-        self.grid_filters = _filters(members * channels, columns)
-        self.grid_price_filters = _filters(members, channels, 3, fan_in=columns)
-        self.grid_scores = _filters(members, _HEADS + 1, channels)
+        self.grid_filters = _filters(members, columns, channels, fan_in=columns)
+        self.grid_price_filters = _filters(members, 3, channels, fan_in=columns)
+        self.grid_scores = _filters(members, _HEADS + 1, channels, fan_in=channels)
         self.conditioning = StackedLinear(members, width, channels + _HEADS)
         self.correction_hidden = StackedLinear(members, width + 2 * _HEADS, 48)
         self.correction = ExactLinear(members, 48, 1, gain=0.1)
@@ -111,7 +111,7 @@ class ComparablesNetwork(nn.Module):
         gap = (their_base.unflatten(1, shape) - base.detach()[..., None]).flatten(1)
         prices = torch.stack([2 * residual, gap, 2 * gap.abs()], dim=1)
 
-        context, empty_slot = self.conditioning(encoding).mT.tensor_split([-_HEADS], dim=1)
+        context, empty_slot = self.conditioning(encoding).tensor_split([-_HEADS], dim=2)
         filters = self.grid_filters, self.grid_price_filters, self.grid_scores
         convolved = convolve_grid(pixels, prices, context, *filters)
         scores, adjustment = convolved.float().unflatten(2, shape).split(_HEADS, 1)
@@ -121,7 +121,7 @@ class ComparablesNetwork(nn.Module):
             absent = absent | (torch.rand(shape, device=absent.device) < 0.1)
         scores = torch.add(absent * _ABSENT, scores, alpha=2)
         # The empty slot takes the weight that poor comparables do not deserve.
-        attention = torch.cat([scores, empty_slot[..., None].float()], 3).softmax(3)[..., :-1]
+        attention = torch.cat([scores, empty_slot.mT[..., None].float()], 3).softmax(3)[..., :-1]
         pull = residual.unflatten(1, shape) + adjustment.squeeze(1)
         pulls, shares = (attention * pull[:, None]).sum(3).mT, attention.sum(3).mT
         summary = F.silu(self.correction_hidden(torch.cat([encoding, pulls, shares], 2)))
@@ -165,10 +165,13 @@ class ComparablesNetwork(nn.Module):
         return self.spread(F.silu(hidden)).squeeze(2) - 1.5
 
     def _dropped(self, x: Tensor) -> Tensor:
-        # Members share a mask, since drawing one costs more than the layer before it.
-        return x * F.dropout(torch.ones_like(x[0]), self.dropout) if self.training else x
+        if not self.training:
+            return x
+        # One mask for all members, from `rand`: on a CPU, F.dropout costs more than the layer.
+        kept = torch.rand(x.shape[1:], device=x.device) >= self.dropout
+        return x * (kept.to(x.dtype) / (1 - self.dropout))
 
 
-def _filters(*shape: int, fan_in: int | None = None) -> nn.Parameter:
-    bound = (fan_in or shape[-1]) ** -0.5
+def _filters(*shape: int, fan_in: int) -> nn.Parameter:
+    bound = fan_in**-0.5
     return nn.Parameter(torch.empty(shape).uniform_(-bound, bound))

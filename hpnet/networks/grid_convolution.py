@@ -14,14 +14,14 @@ def convolve_grid(
     price_filters: Tensor,
     second: Tensor,
 ) -> Tensor:
-    """second @ relu(filters @ pixels + price_filters @ prices + context), for each member.
+    """relu(pixels @ filters + prices @ price_filters + context) @ second, for each member.
 
     Args:
         pixels: (grid rows, columns), the same for all members. A house's rows are adjacent.
         prices: (members, price columns, grid rows). Neither these nor the pixels get a gradient.
-        context: (members, channels, houses), added to each of a house's rows.
-        filters: (members * channels, columns)
-        price_filters: (members, channels, price columns)
+        context: (members, houses, channels), added to each of a house's rows.
+        filters: (members, columns, channels)
+        price_filters: (members, price columns, channels)
         second: (members, outputs, channels)
 
     Returns:
@@ -39,23 +39,17 @@ class _GridConvolution(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, *parts: Tensor) -> Tensor:
         pixels, prices, context, filters, price_filters, second = parts
-        hidden = (filters @ pixels.T).view(*context.shape[:2], -1).baddbmm_(price_filters, prices)
-        hidden.view(*context.shape, -1).add_(context[..., None]).relu_()
+        hidden = (pixels.expand(len(filters), -1, -1) @ filters).baddbmm_(prices.mT, price_filters)
+        ctx.houses = context.shape[1]
+        hidden.unflatten(1, (ctx.houses, -1)).add_(context[:, :, None]).relu_()
         ctx.save_for_backward(pixels, prices, hidden, second)
-        ctx.houses = context.shape[2]
-        return second @ hidden
+        return second @ hidden.mT
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         (outer,), (pixels, prices, hidden, second) = gradients, ctx.saved_tensors
-        inner = second.mT @ outer
+        inner = outer.mT @ second
         torch.ops.aten.threshold_backward.grad_input(inner, hidden, 0, grad_input=inner)
-        context = inner.unflatten(2, (ctx.houses, -1)).sum(3)
-        return (
-            None,
-            None,
-            context,
-            inner.flatten(0, 1) @ pixels,
-            inner @ prices.mT,
-            outer @ hidden.mT,
-        )
+        context = inner.unflatten(1, (ctx.houses, -1)).sum(2)
+        filters = pixels.T.expand(len(inner), -1, -1) @ inner
+        return None, None, context, filters, prices @ inner, outer @ hidden

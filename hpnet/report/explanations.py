@@ -26,7 +26,7 @@ def write_explanations(
     output: Path,
     inputs: list[str],
 ) -> str:
-    """Write the comparables beside `output`, and pages if the houses are few. Says what it wrote."""
+    """Write the comparables beside `output`, and pages for a few houses. Says what it wrote."""
     stem = output.name.removesuffix(".gz").rsplit(".", 1)[0]
     table_path = output.with_name(f"{stem}_comparables{output.name.removeprefix(stem)}")
     check_output(table_path, *inputs)

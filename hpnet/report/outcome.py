@@ -69,7 +69,7 @@ def describe_study(study: Study) -> str:
     return (
         f"Scores on {len(study.scored):,} unseen sales, {study.split_name}:\n"
         f"{format_scores(study.scores)}\n"
-        f"The {study.coverage:.0%} ranges hold {metrics_of(study)['coverage']:.1f}% of these prices."
+        f"The {study.coverage:.0%} ranges hold {metrics_of(study)['coverage']:.1f}% of the prices."
     )
 
 

@@ -80,6 +80,13 @@ class AttributeRegressor(Regressor):
         held = self.dataset.validation[: 0 if self.finishing else None]
         self._held, self._held_targets = self._on_device(self.attributes.examples(lesson, held))
 
+    def tables(self) -> list[Tensor]:
+        return [self._inputs, self._targets]
+
+    def batch_loss(self, *batch: Tensor) -> Tensor:
+        inputs, targets = batch
+        return (self.network(inputs) - targets).square().mean()
+
     def validation_values(self, rows: Tensor) -> Tensor:
         scaled = self.network(self._held[rows]).cpu().numpy()
         values = self.attributes.price.values(scaled).mean(axis=0)

@@ -29,7 +29,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 
 
 class EpochCheckpoint(Checkpoint):
-    """Saves after every epoch. Lightning's own counts optimiser steps, and deletes before it saves."""
+    """Saves after every epoch. Lightning's own goes by optimiser steps, which can stall."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -41,7 +41,9 @@ class _FitParser(Parser, LightningArgumentParser):
                 action.help = _TRAINER_HELP.get(name, argparse.SUPPRESS)
             elif action.dest == "model":
                 action.help = _MODEL_HELP
-        self._action_groups.sort(key=lambda group: "sales to learn" not in str(group.title))
+        self._action_groups = sorted(
+            self._action_groups, key=lambda group: "sales to learn" not in str(group.title)
+        )
         super().print_help(file)
 
 
@@ -74,10 +76,10 @@ class FitCLI(LightningCLI):
             type=str | None,
             help="Continue from a run's checkpoints/last.ckpt, with its options.",
         )
-        parser.set_defaults({"model": {"class_path": "hpnet.training.ComparablesCNN"}})
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
-        self.config = parser.parse_args(self._arguments)
+        # As the parser's default, this class would pass its own defaults on to any other.
+        self.config = parser.parse_args(["--model", "ComparablesCNN", *self._arguments])
 
     def _set_seed(self) -> None:
         if self.config["seed_everything"] is False:

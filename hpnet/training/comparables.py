@@ -1,6 +1,7 @@
 """Training the default model."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,7 +24,7 @@ _ADJUSTED_LOSS = 0.03
 
 
 class ComparablesCNN(Regressor):
-    """A CNN over each house's grid of comparable sales. Options left unset follow the data's size."""
+    """A CNN over each house's grid of comparable sales. Unset options follow the data's size."""
 
     def __init__(
         self,
@@ -108,7 +109,7 @@ class ComparablesCNN(Regressor):
         free = [network.numbers.frequency, network.numbers.phase]
         free += [weight for name, weight in network.named_parameters() if name.startswith("grid")]
         rest = [w for w in network.parameters() if not any(w is other for other in hidden + free)]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": hidden, "muon": True},
             {"params": free, "weight_decay": 0.0},
             {"params": rest},

@@ -2,8 +2,6 @@
 
 import numpy as np
 import torch
-import torch.nn.functional as F
-from torch import Tensor
 
 from hpnet.data.attribute_options import AttributeOptions
 from hpnet.data.pixel_layout import lay_out
@@ -47,10 +45,6 @@ class MiniBatchRegressor(AttributeRegressor):
     def build(self, kind: str, **arguments: object) -> torch.nn.Module:
         shared = {name: self.hparams[name] for name in ("depth", "width", "dropout")}
         return super().build(kind, **shared, **arguments)
-
-    def loss(self, rows: Tensor) -> Tensor:
-        estimate = self.network(self._inputs.index_select(0, rows))[0]
-        return F.mse_loss(estimate, self._targets.index_select(0, rows))
 
 
 class MLP(MiniBatchRegressor):

@@ -71,7 +71,7 @@ class Training:
             return _new_trainer(**TRAINER_DEFAULTS | options, logger=False).is_global_zero
 
     def log_to(self, folder: Path) -> None:
-        """Keep checkpoints and TensorBoard's events in `folder`, beside any logger of the user's."""
+        """Keep checkpoints and TensorBoard's events in `folder`, beside the user's loggers."""
         self.folder, chosen = folder, self.options.get("logger")
         if chosen is not False:
             board = TensorBoardLogger(folder.parent, "", folder.name, default_hp_metric=False)
@@ -117,7 +117,7 @@ class Training:
             "plugins": plugins,
             "logger": self.loggers or False,
             "enable_checkpointing": any(isinstance(each, Checkpoint) for each in callbacks),
-            # Under Slurm, Lightning resumes any hpc_ckpt in the root folder, so each run has its own.
+            # Under Slurm, Lightning resumes any hpc_ckpt in the root, so each run has its own.
             "default_root_dir": self.folder or Path("lightning_logs", "unused"),
         }
         return _new_trainer(**options | own)

@@ -37,7 +37,7 @@ class Regressor(Trainable):
         self._loaded: Lesson | None = None
 
     def load_lesson(self, lesson: Lesson) -> None:
-        """Put the lesson's rows on the device; with the training lesson, the validation rows too."""
+        """Put the lesson's rows on the device and, unless finishing, the validation rows."""
         raise NotImplementedError
 
     def validation_values(self, rows: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Which columns a model leans on."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,9 @@ _HOUSES_VALUED = 10_000
 def permutation_importance(valuer: Valuer, sales: Houses) -> dict[str, float]:
     """The rise in RMSLE when each column is shuffled among sales that the model has not seen."""
     schema, random = valuer.schema, np.random.default_rng(0)
-    columns = {name: ("numbers", np.s_[:, at]) for at, name in enumerate(schema.names("number"))}
+    columns: dict[str, tuple[str, Any]] = {
+        name: ("numbers", np.s_[:, at]) for at, name in enumerate(schema.names("number"))
+    }
     columns |= {
         name: ("categories", np.s_[:, at]) for at, name in enumerate(schema.names("category"))
     }

@@ -1,4 +1,4 @@
-"""The model file: a zip of NumPy arrays and a JSON manifest. Opening one runs none of its content."""
+"""The model file: a zip of NumPy arrays and a JSON manifest. Opening it runs none of it."""
 
 import hashlib
 import json
@@ -66,7 +66,7 @@ def load_content(path: str | Path) -> Any:
             manifest = json.loads(arrays["manifest"].tobytes())
             require(
                 manifest["version"] <= FORMAT_VERSION,
-                f"{path} was written by a newer hpnet (format {manifest['version']}). Upgrade hpnet.",
+                f"{path} was written by a newer hpnet (format {manifest['version']}). Upgrade.",
             )
             return _Reader(arrays).unpack(manifest["content"])
     except HpnetError:

@@ -18,6 +18,9 @@ NETWORKS = {
 
 
 def build_network(kind: str, arguments: dict[str, Any]) -> Any:
+    # Once glibc has freed a block this large, it keeps smaller ones rather than fault them in
+    # again at every step.
+    torch.empty(30_000_000, dtype=torch.uint8)
     return pkgutil.resolve_name(NETWORKS[kind])(**arguments)
 
 

@@ -68,7 +68,8 @@ def measure(name, dataset, accelerator):
     own, textbook, cutting = seconds(cut, step), seconds(loaded, step), seconds(cut, len)
     rows = model.training_rows()
     print(
-        f"{name:<12}{rows / own:>12,.0f}{rows / textbook:>12,.0f}{textbook / own:>8.1f}{cutting / own:>13.1%}"
+        f"{name:<12}{rows / own:>12,.0f}{rows / textbook:>12,.0f}"
+        f"{textbook / own:>8.1f}{cutting / own:>13.1%}"
     )
 
 

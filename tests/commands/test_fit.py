@@ -12,6 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import hpnet
 from hpnet import fit
 from hpnet.data.simulation import simulate_market
+from hpnet.training import FCNN, ComparablesCNN
 from hpnet.training.cli import FitCLI
 
 BRIEF = ["--trainer.max_epochs", "2", "--model.members", "1"]
@@ -95,6 +96,11 @@ def test_bad_input_is_named_and_spares_the_old_model(small_file, arguments, mess
     given = [*small_file, *BRIEF, "--output", "model.hpnet", *arguments]
     assert re.search(message, refusal(fit.main, given, capsys))
     assert Path("model.hpnet").read_text() == "a good model"
+
+
+def test_another_model_keeps_its_own_defaults():
+    assert FitCLI(["--model", "FCNN"]).model.hparams == FCNN().hparams
+    assert FitCLI(["--model.width", "7"]).model.hparams == ComparablesCNN(width=7).hparams
 
 
 def test_help_leads_with_the_sales_file(capsys):

@@ -22,7 +22,8 @@ def houses(unseen):
 
 
 def test_a_new_process_gives_the_same_estimates_without_lightning(run, houses):
-    script = f"from hpnet import predict; import sys; predict.main({arguments(run)}); print('lightning' in sys.modules)"
+    script = f"from hpnet import predict; predict.main({arguments(run)})\n"
+    script += "import sys; print('lightning' in sys.modules)"
     assert python("-c", script).endswith("False\n")
     valued = pd.read_csv("valued.csv", dtype={"id": str})
     assert list(valued) == [*houses, "estimate", "lower", "upper", "fsd", "warning", "valued_on"]

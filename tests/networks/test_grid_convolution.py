@@ -11,9 +11,9 @@ def test_it_is_torchs_own_convolution_with_the_same_gradients():
     pixels = torch.randn(houses * comparables, 6).double()
     prices = torch.randn(members, 3, houses * comparables).double()
     shapes = (
-        (members, channels, houses),
-        (members * channels, 6),
-        (members, channels, 3),
+        (members, houses, channels),
+        (members, 6, channels),
+        (members, 3, channels),
         (members, 2, channels),
     )
     learnt = [torch.randn(shape).double().requires_grad_() for shape in shapes]
@@ -21,8 +21,8 @@ def test_it_is_torchs_own_convolution_with_the_same_gradients():
     found = convolve_grid(pixels, prices, *learnt)
     for member in range(members):
         image = torch.cat([pixels, prices[member].T], 1).view(houses, 1, comparables, -1)
-        kernel = torch.cat([filters.chunk(members)[member], price_filters[member]], 1)
-        hidden = F.conv2d(image, kernel[:, None, None]) + context[member].T[..., None, None]
+        kernel = torch.cat([filters[member], price_filters[member]]).T
+        hidden = F.conv2d(image, kernel[:, None, None]) + context[member][..., None, None]
         expected = F.conv2d(hidden.relu(), second[member][..., None, None])
         torch.testing.assert_close(found[member], expected.transpose(0, 1).flatten(1))
     assert torch.autograd.gradcheck(lambda *parts: convolve_grid(pixels, prices, *parts), learnt)

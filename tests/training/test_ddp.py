@@ -53,7 +53,16 @@ def test_two_nodes_train_one_model_and_one_writes(small_file, unseen, tmp_path):
         "--data.target",
         "price",
     ]
-    command += ["--trainer.accelerator", "cpu", "--trainer.strategy", "ddp", "--trainer.num_nodes", "2", "--model.members", "1"]
+    command += [
+        "--trainer.accelerator",
+        "cpu",
+        "--trainer.strategy",
+        "ddp",
+        "--trainer.num_nodes",
+        "2",
+        "--model.members",
+        "1",
+    ]
     cluster = {
         "MASTER_ADDR": "127.0.0.1",
         "MASTER_PORT": str(port),
