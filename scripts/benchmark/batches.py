@@ -36,7 +36,9 @@ def seconds(batches, step):
 
 
 def measure(name, dataset, accelerator):
-    model = Candidate(name=name, options={"updates": 2} if name == "fcnn" else {}).build(0)
+    model = Candidate(
+        name=name, options={"updates": 2, "members": 1} if name == "fcnn" else {}
+    ).build(0)
     Training(
         model,
         dataset,
