@@ -7,8 +7,11 @@ import shutil
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from support import ROOT, python
+
+from hpnet.__main__ import main
 
 LAYERS = ["data", "networks", "evaluation", "valuation", "training", "estimators", "report"]
 BANNED = {
@@ -69,3 +72,23 @@ def test_the_manual_names_only_files_that_exist(page):
         if "NAME" not in name
     ]
     assert [path for path in links + named if not path.exists()] == []
+
+
+def test_the_readme_runs_as_written(run, unseen, monkeypatch):
+    text = (ROOT / "README.md").read_text()
+    run.sales[:150].to_csv("sales.csv", index=False)
+    unseen.sales[:3].drop(columns="price").to_csv("houses.csv", index=False)
+    unseen.sales[:60].to_csv("new_sales.csv", index=False)
+    for line in re.findall(r"^hpnet .*", text, re.MULTILINE):
+        monkeypatch.setattr(sys, "argv", line.split())
+        main()
+    names = {}
+    exec(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[0], names)
+    assert names["valued"]["estimate"].tolist() == pd.read_csv("valued.csv")["estimate"].tolist()
+    assert Path("best.hpnet").exists()
+
+
+def test_the_scikit_learn_example_runs_as_written():
+    text = (ROOT / "docs" / "comparing.md").read_text()
+    exec(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[0], {})
+    assert Path("model.hpnet").exists()

@@ -14,6 +14,7 @@ models:
     model: fcnn
     options:
       members: 1
+      most_rows: null
       scaling: range
       updates: 50000
       patience: null

@@ -27,7 +27,8 @@ class Houses:
     row: np.ndarray
     """The row's number in its file."""
     keys: np.ndarray
-    """(rows, 2): hashes of the identifier and date (0 without both), and of all attributes."""
+    """(rows, 3): hashes of the identifier and date (0 without both), of the attributes and any
+    date, and of the attributes alone."""
 
     def __len__(self) -> int:
         return len(self.row)
@@ -49,10 +50,12 @@ class Houses:
 
     def among(self, sales: "Houses") -> np.ndarray:
         """Which of these rows are one of `sales`, by the rule of `same_sale`."""
-        named, described = self.keys.T
+        named, described, house = self.keys.T
         unnamed = sales.keys[sales.keys[:, 0] == 0, 1]
         by_name = np.isin(named, sales.keys[:, 0]) | np.isin(described, unnamed)
-        return np.where(named != 0, by_name, np.isin(described, sales.keys[:, 1]))
+        dated = np.where(named != 0, by_name, np.isin(described, sales.keys[:, 1]))
+        dated |= np.isin(house, sales.keys[~sales.dated, 2])
+        return np.where(self.dated, dated, np.isin(house, sales.keys[:, 2]))
 
 
 def sale_keys(
@@ -67,13 +70,17 @@ def sale_keys(
         named[known] = _hash_rows(labels[:, None], measured[known, -1:])
     # pandas reads the word None as a missing cell.
     labels = np.where(categories == "none", "", categories)
-    return np.column_stack([named, _hash_rows(labels, measured)])
+    house = _hash_rows(labels, measured[:, :-1])
+    described = np.where(np.isnan(day), house, house ^ _hash_rows(measured[:, -1:]))
+    return np.column_stack([named, described, house])
 
 
 def same_sale(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
     """A sale is known by its identifier and date or, without them, by all of its attributes."""
     both_named = (keys[..., 0] != 0) & (others[..., 0] != 0)
-    return np.where(both_named, keys[..., 0] == others[..., 0], keys[..., 1] == others[..., 1])
+    undated = (keys[..., 1] == keys[..., 2]) | (others[..., 1] == others[..., 2])
+    equal = keys == others
+    return np.where(both_named, equal[..., 0], np.where(undated, equal[..., 2], equal[..., 1]))
 
 
 def _hash_rows(*tables: np.ndarray) -> np.ndarray:

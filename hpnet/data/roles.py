@@ -173,7 +173,8 @@ class _Inference:
         parts = []
         for part, low, high in (("year", 1900, 2100), ("month", 1, 12), ("day", 1, 31)):
             for name in names:
-                if suggests(name, part) and (suggests(name, "sale") or len(words(name)) == 1):
+                bare = len(set(words(name)) - {"date"}) == 1
+                if suggests(name, part) and (suggests(name, "sale") or bare):
                     values = read_numbers(self.sample[name])
                     spelt = part == "month" and np.isnan(values).all() and len(self.texts[name])
                     if spelt or np.mean((values >= low) & (values <= high)) > 0.8:

@@ -94,9 +94,7 @@ class ComparablesCNN(Regressor):
 
     def steps_per_epoch(self) -> int:
         rows = len(self.dataset.train.sales)
-        # A GPU takes a large batch in the time of a small one.
-        largest = 8192 if self.trainer.strategy.root_device.type == "cuda" else 1024
-        usual = int(np.clip(rows // 24, 32, max(512, min(rows // 120, largest))))
+        usual = int(np.clip(rows // 24, 32, max(512, min(rows // 120, self.largest_batch))))
         return max(1, rows // max(self.option("batch_size", usual), self.trainer.world_size))
 
     def configure_optimizers(self) -> MuonAdamW:

@@ -28,7 +28,7 @@ class MiniBatchRegressor(AttributeRegressor):
 
     def steps_per_epoch(self) -> int:
         rows = len(self._training) + len(self._generated)
-        usual = int(np.clip(rows // 16, 32, max(256, min(rows // 200, 1024))))
+        usual = int(np.clip(rows // 16, 32, max(256, min(rows // 200, self.largest_batch))))
         return max(1, rows // max(self.option("batch_size", usual), self.trainer.world_size))
 
     def configure_optimizers(self) -> torch.optim.AdamW:

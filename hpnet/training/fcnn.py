@@ -10,6 +10,7 @@ from torch import Tensor
 
 from hpnet.data.attribute_options import AttributeOptions, require_choice
 from hpnet.data.attributes import SCALINGS
+from hpnet.data.dataset import Lesson
 from hpnet.errors import require
 from hpnet.networks.full_batch import FullBatchAdam, FullBatchOptimizer, GradientDescent, Traingdx
 from hpnet.networks.tansig import ACTIVATIONS
@@ -41,6 +42,7 @@ class FCNN(AttributeRegressor):
         goal: float = 1e-5,
         least_gradient: float = 1e-5,
         patience: int | None = 500,
+        most_rows: int | None = 20_000,
         final_share: float = 0.2,
     ) -> None:
         """
@@ -60,13 +62,17 @@ class FCNN(AttributeRegressor):
             least_gradient: Stop when the gradient is shorter than this.
             patience: Stop after this many updates in a row that validate worse than the best, and
                 keep the best weights. null never looks at the validation rows.
+            most_rows: Learn from a fixed random sample of this many rows, since every update
+                reads them all. null takes every row.
             final_share: The share of updates, at the end, that also learn from the held-out sales.
         """
         super().__init__(attributes, gan, final_share)
         self.save_hyperparameters(logger=False)
         self.keep_options_plain()
         self.automatic_optimization, self.scaling = False, scaling
-        self.require_positive("members", "depth", "width", "learning_rate", "updates", "patience")
+        self.require_positive(
+            "members", "depth", "width", "learning_rate", "updates", "patience", "most_rows"
+        )
         require_choice("--model.activation", activation, ACTIVATIONS)
         require_choice("--model.scaling", scaling, SCALINGS)
         require_choice("--model.optimizer", optimizer, _OPTIMIZERS)
@@ -81,6 +87,13 @@ class FCNN(AttributeRegressor):
     def default_epochs(self) -> int:
         scored = math.ceil(self.hparams["updates"] / self._updates_per_epoch)
         return math.ceil(scored / (1 - self.final_share) - 1e-9)
+
+    def load_lesson(self, lesson: Lesson) -> None:
+        super().load_lesson(lesson)
+        if len(self._targets) > (most := self.option("most_rows", math.inf)):
+            rows = np.random.default_rng(0).permutation(len(self._targets))[:most]
+            with torch.inference_mode(False):
+                self._inputs, self._targets = self._inputs[rows], self._targets[rows]
 
     def steps_per_epoch(self) -> int:
         return 1

@@ -70,6 +70,11 @@ class Regressor(Trainable):
         )
 
     @property
+    def largest_batch(self) -> int:
+        """A GPU takes a large batch in the time of a small one."""
+        return 8192 if self.trainer.strategy.root_device.type == "cuda" else 1024
+
+    @property
     def scored_epochs(self) -> int:
         epochs = self.trainer.max_epochs or 1
         return epochs - int(epochs * self.final_share + 1e-9)

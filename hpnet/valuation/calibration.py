@@ -1,6 +1,6 @@
 """What the validation rows teach about a model: its tilt across price tiers, and its errors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -44,6 +44,17 @@ class Calibration:
         errors = prediction.value + stretch * (prediction.value - centre) + level - np.log(price)
         signs = _signs(prediction, strangeness, centre, spread)
         return cls(centre, spread, stretch, Ranges.fit(errors, signs, _PRIOR, _LEAST))
+
+    def carried_over(self, before: Prediction, after: Prediction) -> "Calibration":
+        """This calibration for a model that has trained on, given both views of the same houses.
+
+        Training on makes a model surer of itself, and no unseen sale has borne that out.
+        """
+        if before.log_spread is None or after.log_spread is None:
+            return self
+        centre = self.ranges.centre.copy()
+        centre[0] += np.mean(after.log_spread - before.log_spread)
+        return replace(self, ranges=replace(self.ranges, centre=centre))
 
     def corrected(self, value: np.ndarray) -> np.ndarray:
         return value + self.stretch * (value - self.centre)

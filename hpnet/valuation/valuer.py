@@ -191,7 +191,11 @@ def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valu
 def final_valuer(scored: Valuer, dataset: Dataset, predictor: Predictor) -> Valuer:
     """The valuer to save: it draws on every sale, and keeps the scored valuer's calibration."""
     familiarity = replace(scored.familiarity, lesson=dataset.everything)
-    return replace(scored, predictor=predictor, familiarity=familiarity)
+    sample = dataset.train.prepared(dataset.train.sales[:: len(dataset.train.sales) // 2000 + 1])
+    calibration = scored.calibration.carried_over(
+        scored.predictor.predict(sample), predictor.predict(sample)
+    )
+    return replace(scored, predictor=predictor, familiarity=familiarity, calibration=calibration)
 
 
 def append_columns(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:

@@ -28,7 +28,7 @@ def test_only_new_market_sales_are_scored(run, unseen, capsys):
     assert "terraced" in shown
 
 
-@pytest.mark.parametrize("absent", [[], ["id"]])
+@pytest.mark.parametrize("absent", [[], ["id"], ["id", "sale_date"]])
 def test_the_training_file_has_nothing_to_score(run, absent, capsys):
     run.sales.drop(columns=absent).to_csv("again.csv", index=False)
     message = refusal(evaluate.main, ["--model", run.model, "--input", "again.csv"], capsys)

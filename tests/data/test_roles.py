@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hpnet.data.dates import to_dates
 from hpnet.data.options import DataOptions
 from hpnet.data.reading import read_table
 from hpnet.data.roles import infer_schema
+from hpnet.data.simulation import simulate_market
 from hpnet.errors import HpnetError
 
 ROWS = np.arange(60)
@@ -103,3 +105,12 @@ def test_options_override_each_role(tmp_path):
 def test_bad_options(tmp_path, options, message):
     with pytest.raises(HpnetError, match=message):
         read(tmp_path, {"area": ROWS + 50}, **options)
+
+
+def test_a_date_split_into_three_columns_is_the_sale_date():
+    sales = simulate_market(60).sales
+    dates = pd.to_datetime(sales.pop("sale_date")).dt
+    table = sales.assign(date_year=dates.year, date_month=dates.month, date_day=dates.day)
+    schema = infer_schema(table, DataOptions(target="price"))
+    assert schema.names("date") == ["date_year", "date_month", "date_day"]
+    assert to_dates(schema.read(table).day).tolist() == dates.strftime("%Y-%m-%d").tolist()

@@ -150,3 +150,12 @@ def test_one_column_is_enough():
 def test_bad_options_name_the_remedy(kind, options, message):
     with pytest.raises(HpnetError, match=message):
         kind(**options)
+
+
+def test_a_large_table_is_sampled_for_full_batch_training():
+    model = FCNN(updates=4, most_rows=50)
+    Training(
+        model, load_dataset(DataOptions(target="price"), simulate_market(200).sales), 0, QUIET
+    ).run()
+    assert model.training_rows() == 50
+    assert len(model.tables()[0].unique(dim=0)) == 50

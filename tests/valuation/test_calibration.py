@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import dataset_of
+from support import dataset_of, train
 
 from hpnet.data.simulation import simulate_market
 from hpnet.evaluation.ranges import Ranges
@@ -22,6 +22,14 @@ def test_a_tilt_across_price_tiers_is_corrected_only_when_out_of_range(shrinkage
     estimate = np.exp(calibration.corrected(tilted(dataset.test)))
     assert abs(prb(estimate, np.exp(dataset.train.values(dataset.test)))) < 0.05
     assert (calibration.stretch == 0) == (shrinkage == 1)
+
+
+def test_training_on_does_not_narrow_the_ranges():
+    dataset = dataset_of(simulate_market(1000).sales)
+    scored, saved = train("comparables", dataset, max_epochs=12)
+    houses = simulate_market(500, seed=1).sales
+    before, after = (valuer.predict(houses)["fsd"].mean() for valuer in (scored, saved))
+    assert after == pytest.approx(before, rel=0.03)
 
 
 @pytest.mark.parametrize(("rows", "coverage"), [(12, 0.95), (40, 0.8), (400, 0.9)])

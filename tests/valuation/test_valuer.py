@@ -41,7 +41,7 @@ def test_clashing_columns_are_kept_and_an_empty_frame_stays_empty(run, unseen):
     assert run.valuer.predict(unseen.sales[:0]).shape == (0, unseen.sales.shape[1] + 6)
 
 
-@pytest.mark.parametrize("absent", [[], ["id"]])
+@pytest.mark.parametrize("absent", [[], ["id"], ["sale_date"], ["id", "sale_date"]])
 def test_a_sale_is_never_its_own_comparable(run, absent):
     cited = run.valuer.explain(pd.read_csv(run.sales_path).drop(columns=absent)).comparables
     assert cited["house"].nunique() == len(run.sales)
