@@ -54,12 +54,15 @@ def evaluate(
     valuer, table = load_valuer(model), read_table(input, reading)
     with naming(input):
         find_column(valuer.schema.names("price")[0], table.columns, "the prices to score against")
-        sales = valuer.read(table, reading)[0]
+        sales, unread = valuer.read(table, reading)
         reasons = _reasons_to_leave_out(sales, table, valuer)
         notes = [
             f"Left out {len(rows):,} ({reason}): row {listing(rows)}."
             for reason, rows in pd.Series(sales.row).groupby(reasons)
             if reason
+        ]
+        notes += [
+            f"{what}: row {listing(sales.row[at])}." for what, at in unread.items() if at.any()
         ]
         kept = reasons == ""
         require(kept.sum() >= 2, " ".join(["Scoring needs at least two new sales.", *notes]))

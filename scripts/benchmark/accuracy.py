@@ -27,7 +27,7 @@ OWN = {"hpnet": "fit", "hpnet_average": "compare"}
 PEERS = ["autogluon", "catboost", "catboost_conformal", "lightgbm", "lightgbm_neighbours"]
 
 
-def cleaned(folder, market):
+def cleaned(folder: Path, market: str) -> pd.DataFrame:
     recipe = MARKETS[market]
     path = folder / recipe["file"]
     sales = getattr(pd, f"read_{path.suffix[1:]}".replace("xlsx", "excel"))(path)
@@ -43,7 +43,9 @@ def cleaned(folder, market):
     return sales.assign(**changes)
 
 
-def divided(sales, split, options):
+def divided(
+    sales: pd.DataFrame, split: str, options: argparse.Namespace
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     if split == "time":
         unseen = sales["sale_date"] >= sales["sale_date"].quantile(0.9)
     else:
@@ -56,7 +58,9 @@ def divided(sales, split, options):
     ]
 
 
-def contend(name, known, unseen, peer_python):
+def contend(
+    name: str, known: pd.DataFrame, unseen: pd.DataFrame, peer_python: str
+) -> dict[str, float]:
     steps = [[Path(peer_python).absolute(), HERE / "peer.py", name]]
     if name in OWN:
         lines = [
@@ -80,7 +84,7 @@ def contend(name, known, unseen, peer_python):
     return {key: round(float(value), 4) for key, value in result.items()}
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -8,11 +8,12 @@ hpnet's time that goes to shuffling the rows and cutting the batch's tensors.
 
 import argparse
 import time
+from collections.abc import Callable, Iterable
 
 import torch
 from torch.utils.data import DataLoader, TensorDataset
 
-from hpnet.data.dataset import load_dataset
+from hpnet.data.dataset import Dataset, load_dataset
 from hpnet.data.options import DataOptions
 from hpnet.data.simulation import simulate_market
 from hpnet.estimators.catalogue import Candidate
@@ -20,9 +21,10 @@ from hpnet.training.datamodule import TrainingBatches
 from hpnet.training.fitting import Training
 
 EPOCHS = 4
+Batch = list[torch.Tensor]
 
 
-def seconds(batches, step):
+def seconds(batches: Callable[[], Iterable[Batch]], step: Callable[[Batch], object]) -> float:
     """The quickest of a few epochs."""
     times = []
     for _ in range(EPOCHS):
@@ -35,7 +37,7 @@ def seconds(batches, step):
     return min(times)
 
 
-def measure(name, dataset, accelerator):
+def measure(name: str, dataset: Dataset, accelerator: str) -> None:
     model = Candidate(
         name=name, options={"updates": 2, "members": 1} if name == "fcnn" else {}
     ).build(0)
@@ -52,14 +54,14 @@ def measure(name, dataset, accelerator):
     size = -(-model.training_rows() // len(ours))
     loader = DataLoader(TensorDataset(*(table.cpu() for table in tables)), size, shuffle=True)
 
-    def cut():
+    def cut() -> Iterable[Batch]:
         return ([table.index_select(0, rows) for table in tables] for rows in ours)
 
-    def loaded():
+    def loaded() -> Iterable[Batch]:
         return ([table.to(device) for table in batch] for batch in loader)
 
-    def step(batch):
-        def closure():
+    def step(batch: Batch) -> None:
+        def closure() -> torch.Tensor:
             optimizer.zero_grad()
             loss = model.batch_loss(*batch)
             loss.backward()
@@ -75,7 +77,7 @@ def measure(name, dataset, accelerator):
     )
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -33,7 +33,7 @@ COMMANDS = {
 }
 
 
-def time_process(label, arguments, folder):
+def time_process(label: str, arguments: list[str], folder: Path) -> None:
     started = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, *arguments],
@@ -50,7 +50,7 @@ def time_process(label, arguments, folder):
     )
 
 
-def time_python(folder):
+def time_python(folder: Path) -> None:
     valuer, houses = hpnet.load(folder / "model.hpnet"), simulate_market(100_000, seed=2).sales
     valuer.predict(houses[:1])  # The first call builds the search trees.
     for call, rows, repeats in [
@@ -67,7 +67,7 @@ def time_python(folder):
         )
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

@@ -1,12 +1,13 @@
 """`python peer.py NAME` learns log price from train.csv, and values test.csv into valued.csv."""
 
 import sys
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 
-def read_tables():
+def read_tables() -> tuple[pd.DataFrame, pd.Series]:
     """Training and test rows as one table of numbers and categories, and the training prices."""
     train = pd.read_csv("train.csv")
     table = pd.concat([train.drop(columns="price"), pd.read_csv("test.csv")], ignore_index=True)
@@ -18,21 +19,21 @@ def read_tables():
     return table, np.log(train["price"])
 
 
-def fit_autogluon(known, y):
+def fit_autogluon(known: pd.DataFrame, y: pd.Series) -> Any:
     from autogluon.tabular import TabularPredictor
 
     predictor = TabularPredictor(label="target", problem_type="regression", verbosity=0)
     return predictor.fit(known.assign(target=y), presets="medium_quality", time_limit=600)
 
 
-def fit_catboost(known, y):
+def fit_catboost(known: pd.DataFrame, y: pd.Series) -> Any:
     import catboost
 
     names = [name for name in known if known[name].dtype == "category"]
     return catboost.CatBoostRegressor(cat_features=names, verbose=0).fit(known, y)
 
 
-def fit_lightgbm(known, y):
+def fit_lightgbm(known: pd.DataFrame, y: pd.Series) -> Any:
     """Finds the number of trees on a tenth of the rows, then refits with a tenth more."""
     import lightgbm
 
@@ -55,7 +56,7 @@ def fit_lightgbm(known, y):
     )
 
 
-def with_neighbours(table, y):
+def with_neighbours(table: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
     """Adds the mean price and out-of-fold residual of the 1, 5, 15 and 40 nearest other sales."""
     import lightgbm
     from scipy.spatial import KDTree
@@ -79,7 +80,7 @@ def with_neighbours(table, y):
     return table.assign(**added)
 
 
-def main(name):
+def main(name: str) -> None:
     table, y = read_tables()
     if name.endswith("_neighbours"):
         table = with_neighbours(table, y)
