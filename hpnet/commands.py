@@ -1,11 +1,13 @@
 """What all commands share: their parser, and failing with one clear message."""
 
 import argparse
+import difflib
 import gc
 import io
+import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any, NoReturn
@@ -16,6 +18,11 @@ from hpnet.data.options import FileOptions
 from hpnet.errors import HpnetError, suggest
 
 jsonargparse.set_parsing_settings(docstring_parse_attribute_docstrings=True)
+_LISTS = {"--data.exclude", "--data.keep", "--data.only", "--by", "--models"}
+_TYPE_TALK = (
+    r"\n[ -]*(?:Does not validate|Subtypes|Errors|Given value type|"
+    r"Given value: Ne|Expected a <class 'NoneType).*"
+)
 
 
 class _PlainHelp(jsonargparse.DefaultHelpFormatter):
@@ -45,9 +52,22 @@ class Parser(jsonargparse.ArgumentParser):
         if not self.exit_on_error:
             super().error(message, ex)
         known = [name for action in self._actions for name in action.option_strings]
+        message = re.sub(_TYPE_TALK, "", message).replace(
+            "Expected a dot import path string", "There is no class"
+        )
         if unknown := re.search(r"nrecognized arguments: (--[^\s=]+)", message):
             message += f". {suggest(unknown[1], known)}"
+        elif unknown := re.search(r"'((?:data|trainer)\.\w+|\w+)' is not accepted", message):
+            near = difflib.get_close_matches(f"--{unknown[1]}", known, n=1, cutoff=0.75)
+            message += f". Did you mean {near[0][2:]!r}?" if near else ""
+        elif "nrecognized arguments" in message:
+            message += ". Put an option before each file, such as --data.path or --input."
         self.exit(2, f"error: {message}\n`{self.prog} --help` lists the options.\n")
+
+    def parse_args(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> Any:  # type: ignore[override]
+        return super().parse_args(
+            _as_lists(sys.argv[1:] if args is None else args), *more, **options
+        )
 
     def accept_usual_spellings(self) -> None:
         """Let `--explain` mean `--explain true`, and `--as-of` mean `--as_of`."""
@@ -56,6 +76,21 @@ class Parser(jsonargparse.ArgumentParser):
                 self._option_string_actions[name.replace("_", "-")] = action
             if action.default is False:
                 action.nargs, action.const = "?", "true"
+
+
+def _as_lists(arguments: Sequence[str]) -> list[str]:
+    """Let a list of names be written `a,b`, or be given twice without losing the first."""
+    rewritten, seen = [], set()
+    remaining = iter(arguments)
+    for argument in remaining:
+        name, _, value = argument.partition("=")
+        if name not in _LISTS or not (value := value or next(remaining, "")):
+            rewritten.append(argument)
+            continue
+        listed = value if value.startswith("[") else json.dumps(re.split(r"\s*,\s*", value))
+        rewritten += [name + "+" * (name in seen), listed]
+        seen.add(name)
+    return rewritten
 
 
 def call_with_arguments(

@@ -84,7 +84,7 @@ class Plan:
 def compare(data: DataOptions, plan: Plan, config: str) -> None:
     candidates = plan.candidates()
     if plan.output:
-        check_output(plan.output, data.path or "")
+        check_output(plan.output, data.path or "", ending=".hpnet")
     if plan.vary_split and data.split == "auto":
         data = replace(data, split="random")
     dataset = load_dataset(data)

@@ -28,7 +28,7 @@ with quick_imports():
 def evaluate(
     model: str,
     input: str,
-    by: str | list[str] | None = None,
+    by: list[str] | None = None,
     rival: str | None = None,
     coverage: float = 0.9,
     output: str | None = None,
@@ -40,7 +40,7 @@ def evaluate(
     Args:
         model: The model file.
         input: Sales with their prices. Those that the model learnt from are left out.
-        by: A column, or several, to break the ratio study down by.
+        by: Columns to break the ratio study down by.
         rival: A column of someone else's values, to score beside the model's.
         coverage: The share of prices that the ranges should hold.
         output: Also write the results: a .html report or .json scores.
@@ -66,9 +66,7 @@ def evaluate(
         ]
         kept = reasons == ""
         require(kept.sum() >= 2, " ".join(["Scoring needs at least two new sales.", *notes]))
-        groups = {
-            name: _groups(table[kept], name) for name in ([by] if isinstance(by, str) else by or [])
-        }
+        groups = {name: _groups(table[kept], name) for name in by or []}
         rivals = {rival: read_rival(table[kept], rival, valuer.schema)} if rival else {}
     if rival and find_column(rival, table.columns, "--rival") in valuer.schema.names("number"):
         notes.append(f"The model uses {rival!r} itself. For a fair contest, fit with --data.rival.")

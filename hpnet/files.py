@@ -10,6 +10,21 @@ from typing import Any
 
 from hpnet.errors import HpnetError, require
 
+_TABLES = {
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".gz",
+    ".zip",
+    ".parquet",
+    ".pq",
+    ".xlsx",
+    ".xlsm",
+    ".xlsb",
+    ".xls",
+    ".ods",
+}
+
 
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
@@ -42,8 +57,11 @@ def write_json(path: str | Path, content: Any) -> None:
     write_text(path, json.dumps(strict, indent=2, ensure_ascii=False) + "\n")
 
 
-def check_output(path: str | Path, *inputs: str | Path) -> None:
-    """Refuse, before any work is done, an output path that is unusable or is one of the inputs."""
+def check_output(path: str | Path, *inputs: str | Path, ending: str | None = None) -> None:
+    """Refuse, before any work is done, an output path that is unusable or is one of the inputs.
+
+    `ending` is the usual one of an output that is no table, and so must not replace one.
+    """
     target = Path(path).resolve()
     require(
         target.is_file() or not target.exists(),
@@ -52,6 +70,10 @@ def check_output(path: str | Path, *inputs: str | Path) -> None:
     require(
         all(target != Path(source).resolve() for source in inputs),
         f"{path} is also an input, and writing it would lose it. Choose another output.",
+    )
+    require(
+        not (ending and target.suffix.lower() in _TABLES),
+        f"{path} is a table's name, and this output is not a table. End its name in {ending}.",
     )
     folder = next(parent for parent in target.parents if parent.exists())
     require(

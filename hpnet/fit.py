@@ -25,8 +25,11 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _fit(cli: FitCLI) -> None:
     output, checkpoint = cli.config["output"], cli.config["ckpt_path"]
+    if cli.trainer_options["fast_dev_run"]:
+        output = None  # A smoke test must not replace a real model.
     if output:
-        check_output(output, *filter(None, [cli.datamodule.options.path, checkpoint]))
+        inputs = filter(None, [cli.datamodule.options.path, checkpoint])
+        check_output(output, *inputs, ending=".hpnet")
     dataset = cli.datamodule.dataset
     training = Training(cli.model, dataset, cli.config["seed_everything"], cli.trainer_options)
     root = cli.trainer_options["default_root_dir"] or "."

@@ -39,7 +39,7 @@ def main(arguments: list[str] | None = None) -> None:
 def inspect(options: DataOptions, output: str | None = None) -> None:
     require(options.path, "Name the sales file: hpnet inspect FILE")
     if output:
-        check_output(output, str(options.path))
+        check_output(output, str(options.path), ending=".yaml")
     table = read_table(str(options.path), options)
     print(f"{options.path}: {len(table):,} rows, {table.shape[1]} columns.")
     if not options.target:

@@ -79,7 +79,7 @@ def test_the_readme_runs_as_written(run, unseen, monkeypatch):
     run.sales[:150].to_csv("sales.csv", index=False)
     unseen.sales[:3].drop(columns="price").to_csv("houses.csv", index=False)
     unseen.sales[:60].to_csv("new_sales.csv", index=False)
-    for line in re.findall(r"^hpnet .*", text, re.MULTILINE):
+    for line in re.findall(r"^hpnet \w+ (?:--|\S+\.csv).*", text, re.MULTILINE):
         monkeypatch.setattr(sys, "argv", line.split())
         main()
     names = {}

@@ -1,18 +1,18 @@
 """One house, or a few, typed as JSON."""
 
-import difflib
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
 
 from hpnet.data.cells import match_column
 from hpnet.data.schema import Schema
-from hpnet.errors import HpnetError, listing, require
+from hpnet.errors import HpnetError, listing, require, suggest
 
 
 def is_json(source: str) -> bool:
-    return source.lstrip().startswith(("{", "[{")) or source.lower().endswith(".json")
+    return bool(re.match(r"[\s[]*{", source)) or source.lower().endswith(".json")
 
 
 def read_json_houses(source: str, schema: Schema) -> pd.DataFrame:
@@ -37,7 +37,6 @@ def read_json_houses(source: str, schema: Schema) -> pd.DataFrame:
         f"Give at least one of the model's columns: {listing(used, 30)}.",
     )
     for key in frame.columns:
-        if not match_column(key, [column.name for column in schema.columns]):
-            for near in difflib.get_close_matches(key, absent, n=1, cutoff=0.75):
-                raise HpnetError(f"The model has no column {key!r}. Did you mean {near!r}?")
+        if absent and not match_column(key, [column.name for column in schema.columns]):
+            raise HpnetError(f"The model has no column {key!r}. {suggest(key, absent)}")
     return frame.reindex(columns=[*frame.columns, *(name for name in absent if name in used)])

@@ -117,9 +117,14 @@ def _workbook(path: Path, options: FileOptions, _: int) -> Iterator[tuple[pd.Dat
             f"it has no sheet {options.sheet!r}. {suggest(options.sheet, sheets)}",
         )
         sheets = {options.sheet: sheets[options.sheet]}
-    # A cover or a page of notes is far smaller than the sales; a second year of sales is not.
+    # A cover or a page of notes is far smaller and narrower than the sales.
     largest = max(sheet.size for sheet in sheets.values())
-    tables = [name for name, sheet in sheets.items() if sheet.size >= largest / 5]
+    widest = max(sheet.shape[1] for sheet in sheets.values())
+    tables = [
+        name
+        for name, sheet in sheets.items()
+        if sheet.size >= largest / 5 or (sheet.shape[1] > 0.6 * widest and len(sheet) > 1)
+    ]
     require(
         len(tables) == 1,
         f"it has several sheets of data ({listing(tables)}). Choose with {options.flag('sheet')}.",

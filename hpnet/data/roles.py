@@ -23,6 +23,7 @@ from hpnet.errors import HpnetError, listing, require
 
 IDENTIFIER, FREE_TEXT = "identifier", "free text"
 _SAMPLE_ROWS = 4000
+_UNKNOWN = re.compile(r"\d|unk|unbek|inconnu|descono|tbd|none|^not |missing|未知")
 _ADDRESS_ROWS = 200_000
 _DATE_SHAPE = re.compile(r"\w+[-/. 年]+\w+[-/., 月]+\d|\d{8}T|\d{4}[-/]\d\d?$|\w+[-/ ]\d{4}$")
 
@@ -235,8 +236,9 @@ class _Inference:
         if values is None:
             values = read_numbers(cells, unit=usual_unit(name, texts))
         unread = map_distinct(cells[unread_cells(cells, values)], as_label)
-        # One stray word, such as `unknown`, is a missing value. Several make the column a category.
-        allowed = 0.5 if len(set(unread)) == 1 else 0.1 if distinct > 30 else 0.01
+        # `unknown` is a missing value, but `executive` among a few room counts is a kind of flat.
+        stray = len(set(unread)) == 1 and (distinct > 12 or _UNKNOWN.search(unread[0]))
+        allowed = 0.5 if stray else 0.1 if distinct > 30 else 0.01
         if len(texts) and len(unread) <= allowed * len(texts):
             return Column(name, "number")
         return self._text_attribute(name, texts)

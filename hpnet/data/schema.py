@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,13 +10,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hpnet.data.cells import as_label, as_text, as_texts, find_column, map_distinct, match_column
+from hpnet.data.cells import (
+    as_label,
+    as_text,
+    as_texts,
+    find_column,
+    map_distinct,
+    match_column,
+    words,
+)
 from hpnet.data.dates import DAYS_IN_YEAR, ISO, infer_date_format, read_dates, swap_order
+from hpnet.data.headers import suggests
 from hpnet.data.houses import Houses, sale_keys
 from hpnet.data.numbers import DEGREES, marks_shown, read_numbers
 from hpnet.data.options import FileOptions
 from hpnet.data.places import Projection
-from hpnet.errors import HpnetError
+from hpnet.errors import HpnetError, listing
 
 _SAMPLE_ROWS = 1000
 _HOUSE_NUMBER = re.compile(r"\b(?:apt|unit|flat|no)\b\.? ?\S+|#\S+|\b\d+[a-z]?\b|[,/-]")
@@ -103,9 +113,21 @@ class Schema:
         for column in self.having("price", "date", "identifier"):
             if header := match_column(column.name, headers):
                 found[column.name] = header
+        if (dates := self.names("date")) and not set(dates) <= set(found):
+            self._refuse_renamed_date(dates, headers)
         if all(name == headers[header] for name, header in found.items()):
             return table
         return table[[headers[header] for header in found.values()]].set_axis(list(found), axis=1)
+
+    def _refuse_renamed_date(self, dates: list[str], headers: Iterable[str]) -> None:
+        """Houses may come without dates, but dates under another name must not be passed over."""
+        for header in headers:
+            known = match_column(header, [column.name for column in self.columns])
+            if "date" in words(header) and not known and not suggests(header, "other event"):
+                raise HpnetError(
+                    f"The model takes the sale date from {listing(map(repr, dates))}, and here "
+                    f"there is {header!r}. Rename it or, to value as of the newest sale, remove it."
+                )
 
     def adapted_to(self, table: pd.DataFrame, options: FileOptions) -> "Schema":
         """This schema for an aligned table, which may have been saved with other conventions."""

@@ -100,4 +100,4 @@ def format_scores(scores: dict[str, dict[str, float]]) -> str:
 
 
 def _format(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= value < 1e12 else f"{value:#.4g}"
+    return f"{value:,.0f}" if 1000 <= value < 1e12 else f"{round(value, 12) + 0:#.4g}"

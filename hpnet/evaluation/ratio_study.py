@@ -185,7 +185,7 @@ def _group_line(row: pd.Series) -> str:
     cells = "".join(
         f"{format(row[name], form):>9}{marks[row[f'{name}_verdict']]}"
         for name, form in FORMATS.items()
-    )
+    ).replace("+nan?", "    ?")
     covered = "" if np.isnan(row.coverage) else f"{row.coverage:.1%}"
     label = _clipped(row.group if row.by == OVERALL else f"  {row.group}", 26)
     return f"{label:<26}{row.n:>8,}{cells}{row.mdape:>7.1f}%{row.ppe10:>7.1f}%{covered:>9}".rstrip()

@@ -43,9 +43,11 @@ def write_explanations(
                 yield _parts(houses, explanation)
 
     write_table(table_path, tables())
+    folder = output.with_name(f"{stem}_pages")
+    for earlier in folder.glob("row_*.html"):
+        earlier.unlink()  # It would pass for a page of this run's houses.
     if len(few) > 1 or len(few[0][0]) > MOST_PAGES:
         return f"Wrote {table_path}. Pages are written for up to {MOST_PAGES} houses at a time."
-    folder = output.with_name(f"{stem}_pages")
     _write_pages(valuer, *few[0], terms, folder)
     return f"Wrote {table_path}, and a page for each house in {folder}."
 

@@ -9,7 +9,7 @@ from lightning.pytorch import seed_everything
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from hpnet.commands import Parser
-from hpnet.errors import HpnetError, require
+from hpnet.errors import HpnetError, require, suggest
 from hpnet.training.datamodule import SalesDataModule
 from hpnet.training.fitting import TRAINER_DEFAULTS
 from hpnet.training.regressor import Regressor
@@ -22,6 +22,8 @@ _MODEL_HELP = (
     "ComparablesCNN (the default), FCNN, MLP or CNN. Set its options as --model.OPTION; "
     "`--model.help NAME` lists them."
 )
+_MODELS = {name.lower(): name for name in ("ComparablesCNN", "FCNN", "MLP", "CNN")}
+_MODELS["comparables"] = "ComparablesCNN"
 _TRAINER_HELP = {
     "max_epochs": "Passes over the sales. Follows their number unless given.",
     "accelerator": "cpu, gpu or auto.",
@@ -79,7 +81,15 @@ class FitCLI(LightningCLI):
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
         # As the parser's default, this class would pass its own defaults on to any other.
-        self.config = parser.parse_args(["--model", "ComparablesCNN", *self._arguments])
+        arguments = ["--model", "ComparablesCNN", *self._arguments]
+        for at, name in enumerate(arguments[1:], 1):
+            if arguments[at - 1] == "--model" and name.isidentifier():
+                require(
+                    name.lower() in _MODELS,
+                    f"There is no model {name!r}. {suggest(name, set(_MODELS.values()))}",
+                )
+                arguments[at] = _MODELS[name.lower()]
+        self.config = parser.parse_args(arguments)
 
     def _set_seed(self) -> None:
         if self.config["seed_everything"] is False:

@@ -1,6 +1,7 @@
 """Taking a network from a data set to its predictors, under any Lightning strategy."""
 
 import logging
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -54,7 +55,15 @@ class Training:
     def run(self, checkpoint: str | Path | None = None) -> None:
         """Train the model, after whatever it needs trained first."""
         epochs = self.options.get("max_epochs")
-        require(epochs is None or epochs > 0, f"--trainer.max_epochs must be above 0: {epochs}")
+        require(
+            epochs is None or epochs > 0,
+            f"The learning rate follows --trainer.max_epochs, so it must be above 0, not {epochs}.",
+        )
+        precision = str(self.options.get("precision") or 32)
+        require(
+            re.fullmatch(r"32(-true)?|(bf)?16(-mixed)?", precision),
+            f"--trainer.precision must be 32, bf16-mixed or 16-mixed, not {precision}.",
+        )
         self.model.prepare(self.dataset, self.seed)
         resumed = checkpointed_model(checkpoint) if checkpoint else None
         first = self.model.prerequisite()
@@ -92,6 +101,9 @@ class Training:
                     ckpt_path=checkpoint,
                     weights_only=True,
                 )
+            except RuntimeError as error:
+                require("Early stopping conditioned" not in str(error), str(error))
+                raise
             except SIGTERMException:
                 sys.exit(143)  # Lightning would exit with 0, as if the model had been written.
 

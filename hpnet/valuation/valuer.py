@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass, replace
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
@@ -33,8 +34,8 @@ class Terms:
 
     def __post_init__(self) -> None:
         require(
-            0 < self.coverage < 1,
-            f"The coverage must lie between 0 and 1, such as 0.9 for 90%, not {self.coverage}.",
+            isinstance(self.coverage, Real) and 0 < self.coverage < 1,
+            f"The coverage must lie between 0 and 1, such as 0.9 for 90%, not {self.coverage!r}.",
         )
 
     def days(self, houses: Houses) -> np.ndarray:

@@ -19,7 +19,8 @@ def fitted(name: str) -> tuple[Callable[[pd.DataFrame], object], pd.DataFrame]:
     if name == "hpnet":
         import hpnet.fit
 
-        hpnet.fit.main(["--data.path", "train.csv", "--data.target", "price", "--output", "model.hpnet"])
+        options = "--data.path train.csv --data.target price --output model.hpnet"
+        hpnet.fit.main(options.split())
         return hpnet.load("model.hpnet").predict, pd.read_csv("test.csv")
     import peer
 

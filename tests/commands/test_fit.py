@@ -87,6 +87,10 @@ def test_the_saved_config_repeats_the_run(small_file, unseen):
         (["--seed_everything", "-1"], "seed"),
         (["--model.learning_rate", "1e12"], "stopped being finite"),
         (["--output", "sales.csv"], "also an input"),
+        (["--output", "few.csv"], "not a table"),
+        (["--model", "CNNN"], "Did you mean 'CNN'"),
+        (["--trainer.precision", "64"], "must be 32"),
+        (["--trainer.callbacks", "EarlyStopping", "--trainer.callbacks.monitor", "x"], "val_loss"),
         (["--ckpt_path", "sales.csv"], "not an hpnet checkpoint"),
     ],
 )
@@ -101,6 +105,17 @@ def test_bad_input_is_named_and_spares_the_old_model(small_file, arguments, mess
 def test_another_model_keeps_its_own_defaults():
     assert FitCLI(["--model", "FCNN"]).model.hparams == FCNN().hparams
     assert FitCLI(["--model.width", "7"]).model.hparams == ComparablesCNN(width=7).hparams
+
+
+def test_a_list_given_twice_keeps_both():
+    given = ["--data.exclude", "No, sex", "--data.exclude=[age]", "--data.exclude", "race"]
+    assert FitCLI(given).datamodule.options.exclude == ["No", "sex", "age", "race"]
+
+
+def test_a_smoke_test_spares_the_old_model(small_file):
+    Path("model.hpnet").write_text("a good model")
+    fit.main([*small_file, "--output", "model.hpnet", "--trainer.fast_dev_run", "true"])
+    assert Path("model.hpnet").read_text() == "a good model"
 
 
 def test_help_leads_with_the_sales_file(capsys):

@@ -49,6 +49,9 @@ def test_explanations_sum_to_the_estimates(run, houses):
     assert set(valued["valued_on"]) == {"2024-06-01"}
     page = Path("valued_pages/row_2.html").read_text()
     assert parts["identifier"].dropna().iloc[0] in page
+    houses[:1].to_csv("houses.csv", index=False)
+    predict.main(arguments(run, "--explain"))
+    assert [page.name for page in Path("valued_pages").iterdir()] == ["row_2.html"]
 
 
 def test_one_house_as_json(run, houses, capsys):
@@ -67,6 +70,9 @@ def test_one_house_as_json(run, houses, capsys):
         (["--model", "absent.hpnet"], "no model file absent.hpnet"),
         (["--input", "renamed.csv"], "renamed.csv.*no column 'bedrooms'.*Did you mean 'bedroom'"),
         (["--input", '{"area": 90, "bedroom": 2}'], "Did you mean 'bedrooms'"),
+        (["--input", '[ {"area": 90, "beds": 2} ]'], "no column 'beds'"),
+        (["--input", "redated.csv"], "from 'sale_date', and here there is 'Date sold'"),
+        (["--input", "two.xlsx"], "several sheets"),
         (["--coverage", "90"], "between 0 and 1"),
         (["--as-of", "1/2/2024"], "YYYY-MM-DD"),
         (["--device", "tpu"], "not available"),
@@ -77,6 +83,10 @@ def test_one_house_as_json(run, houses, capsys):
 def test_bad_input_is_named_and_spares_the_old_output(run, houses, more, message, capsys):
     Path("cut.hpnet").write_bytes(run.model.read_bytes()[:-500])
     houses.rename(columns={"bedrooms": "bedroom"}).to_csv("renamed.csv", index=False)
+    houses.rename(columns={"sale_date": "Date sold"}).to_csv("redated.csv", index=False)
+    with pd.ExcelWriter("two.xlsx") as book:
+        houses.to_excel(book, sheet_name="to value")
+        run.sales[:100].to_excel(book, sheet_name="past sales")
     Path("valued.csv").write_text("earlier")
     assert re.search(message, refusal(predict.main, arguments(run, *more), capsys))
     assert Path("valued.csv").read_text() == "earlier"

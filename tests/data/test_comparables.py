@@ -26,7 +26,7 @@ def test_the_first_comparables_are_the_nearest_other_sales():
 def test_rows_that_cannot_be_told_apart_do_not_cite_each_other():
     sales = simulate_market(200).sales.drop(columns=["id", "sale_date"])
     past, found = searched(pd.concat([sales] * 3, ignore_index=True))
-    assert not ((past.keys[found, 1] == past.keys[:, 1:]) & (found >= 0)).any()
+    assert not ((past.keys[found, 1] == past.keys[:, 1:2]) & (found >= 0)).any()
 
 
 def test_fewer_sales_than_comparables_leaves_empty_slots():

@@ -114,3 +114,9 @@ def test_a_date_split_into_three_columns_is_the_sale_date():
     schema = infer_schema(table, DataOptions(target="price"))
     assert schema.names("date") == ["date_year", "date_month", "date_day"]
     assert to_dates(schema.read(table).day).tolist() == dates.strftime("%Y-%m-%d").tolist()
+
+
+@pytest.mark.parametrize(("word", "role"), [("EXECUTIVE", "category"), ("unknown", "number")])
+def test_a_word_among_a_few_counts(word, role):
+    table = pd.DataFrame({"price": 100 + ROWS, "kind": ["3 ROOM", "4 ROOM", "5 ROOM", word] * 15})
+    assert infer_schema(table, DataOptions(target="price")).names(role) == ["kind"]
