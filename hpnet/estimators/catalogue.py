@@ -75,8 +75,9 @@ def principal_component_regression(n_components: float = 0.99) -> Any:
     from sklearn.decomposition import PCA
     from sklearn.linear_model import LinearRegression
     from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
 
-    return make_pipeline(PCA(n_components), LinearRegression())
+    return make_pipeline(StandardScaler(), PCA(n_components), LinearRegression())
 
 
 def default_candidates() -> list[Candidate]:
