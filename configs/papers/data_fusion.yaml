@@ -9,6 +9,7 @@ data:
   validation_share: 0.01  # The paper has no validation rows.
   screen: false
   market_index: false
+  tier_correction: false
 models:
   - name: paper_recipe
     model: fcnn

@@ -16,6 +16,7 @@ data:
     renovationCondition: category
     buildingStructure: category
   market_index: false
+  tier_correction: false
 models:
   - &steps {name: linear, scaling: standard, impute: kmeans, polynomial: 2, log_price: false}
   - {<<: *steps, name: lasso, log_price: true, grid: {alpha: [0.0003, 0.003]}}

@@ -67,6 +67,8 @@ class DataOptions(FileOptions):
     """Leave out nominal transfers, duplicates and gross recording errors."""
     market_index: bool = True
     """Divide prices by a market index before learning from them."""
+    tier_correction: bool = True
+    """Even out over-valuing of cheap or dear homes, where the validation rows show it."""
 
     def __post_init__(self) -> None:
         for name, share in ("test", self.test_share), ("validation", self.validation_share):

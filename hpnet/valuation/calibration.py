@@ -40,7 +40,9 @@ class Calibration:
         price, level = dataset.validation.price, dataset.train.index(dataset.validation.day)
         strangeness = familiarity.assess(dataset.validation, dataset.schema)
         centre, spread = float(prediction.value.mean()), float(prediction.value.std()) or 1.0
-        stretch = _fair_stretch(prediction.value - centre, centre + level, price)
+        stretch = 0.0
+        if dataset.options.tier_correction:
+            stretch = _fair_stretch(prediction.value - centre, centre + level, price)
         errors = prediction.value + stretch * (prediction.value - centre) + level - np.log(price)
         signs = _signs(prediction, strangeness, centre, spread)
         return cls(centre, spread, stretch, Ranges.fit(errors, signs, _PRIOR, _LEAST))
