@@ -19,6 +19,8 @@ from hpnet.valuation.predictor import Average, Prediction, blend
 from hpnet.valuation.valuer import Valuer, calibrated_valuer, final_valuer
 
 AVERAGE = "average"
+_DEFAULT_MODEL = "comparables"
+_ENOUGH_SALES = 1500
 _BAGS = 30
 _LEAST_WEIGHT = 0.1
 """A model with under this part of an equal share is not worth its place in the file."""
@@ -52,6 +54,10 @@ class Round:
             _tamed(residuals), (_BAGS, min(len(residuals), 20_000))
         )
         weights = np.mean([averaging_weights(sample, self.rule) for sample in samples], axis=0)
+        if self.rule == "jackknife" and _DEFAULT_MODEL in self.averaged:
+            # A few hundred sales cannot tell good models apart, so lean on the usual best.
+            trust = min(1, len(residuals) / _ENOUGH_SALES)
+            weights = trust * weights + (1 - trust) * (np.array(self.averaged) == _DEFAULT_MODEL)
         weights[weights < _LEAST_WEIGHT / len(weights)] = 0
         weights /= weights.sum()
         return {name: float(w) for name, w in zip(self.averaged, weights, strict=True) if w > 0}

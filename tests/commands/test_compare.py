@@ -36,6 +36,7 @@ def test_networks_and_baselines_are_ranked_averaged_and_saved(small_file, unseen
     assert set(board.index) == {"comparables", "xgboost", "ridge", "average"}
     assert board["rmsle"].is_monotonic_increasing
     assert board["weight"].sum() == pytest.approx(1)
+    assert board.loc["comparables", "weight"] > 0.9  # So few validation rows earn no departure.
     assert board.loc["ridge", "chosen"] == "alpha=1.0"
     assert board.loc["comparables", "rmsle_std"] > 0
     first = runs.query("model == 'average' and seed == 0")["rmsle"].item()

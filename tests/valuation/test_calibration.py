@@ -23,7 +23,8 @@ def test_a_tilt_across_price_tiers_is_corrected_only_when_out_of_range(shrinkage
     assert abs(prb(estimate, np.exp(dataset.train.values(dataset.test)))) < 0.05
     assert (calibration.stretch == 0) == (shrinkage == 1)
     dataset.options.tier_correction = False
-    assert Calibration.fit(Prediction(tilted(dataset.validation)), dataset, familiarity).stretch == 0
+    untouched = Calibration.fit(Prediction(tilted(dataset.validation)), dataset, familiarity)
+    assert untouched.stretch == 0
 
 
 def test_training_on_does_not_narrow_the_ranges():
