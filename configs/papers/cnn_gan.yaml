@@ -10,7 +10,6 @@ data:
   roles: {zipcode: number}
   screen: false
   market_index: false
-  tier_correction: false
 models:
   - {name: linear, scaling: standard, log_price: false}
   - {name: random_forest, model: sklearn.ensemble.RandomForestRegressor, scaling: standard, log_price: false}
