@@ -23,7 +23,7 @@ def main(results: str, image: str) -> None:
     axes.set(xscale="log", xlabel="Time over AutoGluon's", ylabel="RMSLE over AutoGluon's")
     axes.set_xticks([0.05, 0.1, 0.2, 0.5, 1], ["0.05", "0.1", "0.2", "0.5", "1"])
     axes.set_title("Small dots are tasks, and large ones their geometric mean", size=10)
-    axes.legend(frameon=False)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)
     axes.grid(alpha=0.25)
     figure.savefig(image, dpi=100)
 
