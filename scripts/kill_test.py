@@ -16,7 +16,7 @@ from pathlib import Path
 
 import hpnet
 from hpnet.data.simulation import simulate_market
-from hpnet.training.checkpoints import checkpointed_model
+from hpnet.training.checkpoints import read_checkpoint
 
 
 def fit(folder: Path, arguments: list[str], kill_after: float | None = None) -> float:
@@ -58,7 +58,7 @@ def main() -> None:
             fit(folder, arguments, moment)
             checkpoints = list(folder.rglob("last.ckpt"))
             for checkpoint in checkpoints:
-                checkpointed_model(checkpoint)
+                read_checkpoint(checkpoint)
             for model in folder.rglob("model.hpnet"):
                 hpnet.load(model)
             fit(folder, ["--ckpt_path", str(checkpoints[0])] if checkpoints else arguments)

@@ -1,25 +1,42 @@
 """Files written by each released format version. Never regenerate them: add a migration."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from support import ROOT
 
 import hpnet
 from hpnet import fit
+from hpnet.training.checkpoints import LAST, read_checkpoint
+from hpnet.training.migration import CHECKPOINT_VERSION
 from hpnet.valuation.model_file import FORMAT_VERSION
 
-RELEASED = sorted((ROOT / "tests" / "released").glob("version_*"))
+RELEASED = ROOT / "tests" / "released"
+MODELS = sorted(RELEASED.glob("version_*"))
+MIDWAY = sorted(RELEASED.glob("checkpoint_*"))
+"""Checkpoints from the fifth epoch of a run of the usual length, on version_1's sales."""
 OUTPUTS = ["estimate", "lower", "upper", "fsd"]
+RUN = Path("lightning_logs", "version_0")
 
 
-def test_the_current_format_has_its_files():
-    assert [folder.name for folder in RELEASED][-1] == f"version_{FORMAT_VERSION}"
+def resume(folder, *arguments):
+    """The scored estimates of the resumed run, and of the released one."""
+    shutil.copy(MODELS[0] / "sales.csv", ".")
+    shutil.copytree(folder, "earlier")
+    fit.main(["--ckpt_path", f"earlier/{LAST}", *arguments])
+    return [pd.read_csv(at / "scored.csv")["estimate"] for at in (RUN, folder)]
 
 
-@pytest.mark.parametrize("folder", RELEASED, ids=lambda folder: folder.name)
+def test_the_current_formats_have_their_files():
+    assert MODELS[-1].name == f"version_{FORMAT_VERSION}"
+    assert MIDWAY[-1].name == f"checkpoint_{CHECKPOINT_VERSION}"
+
+
+@pytest.mark.parametrize("folder", MODELS, ids=lambda folder: folder.name)
 def test_a_released_model_gives_the_same_values(folder):
     """The model averages every kind of predictor, so each stored class is read."""
     expected = pd.read_csv(folder / "valued.csv")
@@ -27,9 +44,22 @@ def test_a_released_model_gives_the_same_values(folder):
     np.testing.assert_allclose(valued[OUTPUTS], expected[OUTPUTS], rtol=1e-3)
 
 
-@pytest.mark.parametrize("folder", RELEASED, ids=lambda folder: folder.name)
-def test_a_released_checkpoint_resumes(folder):
-    shutil.copytree(folder, ".", dirs_exist_ok=True)
-    fit.main(["--ckpt_path", "checkpoints/last.ckpt"])
-    scored, expected = (pd.read_csv(f"{at}/scored.csv") for at in ("lightning_logs/version_0", "."))
-    np.testing.assert_allclose(scored["estimate"], expected["estimate"], rtol=1e-3)
+def test_a_finished_runs_checkpoint_gives_the_same_scores():
+    np.testing.assert_allclose(*resume(MODELS[0]), rtol=1e-3)
+
+
+def test_the_current_checkpoint_format_resumes_exactly():
+    np.testing.assert_allclose(*resume(MIDWAY[-1]), rtol=1e-3)
+
+
+def test_format_1_resumes_with_its_own_options_length_and_optimiser_state():
+    folder = shutil.copytree(MIDWAY[0], "alone", ignore=shutil.ignore_patterns("config.yaml"))
+    estimates = resume(Path(folder), "--data.path", "sales.csv", "--data.target", "price")
+    np.testing.assert_allclose(*estimates, rtol=0.05)  # Two matrices have changed optimiser.
+    before, after = (read_checkpoint(at / LAST) for at in (MIDWAY[0], RUN))
+    assert after["hyper_parameters"] == before["hyper_parameters"]
+    assert after["hpnet"]["history"]["train_loss"][:5] == before["hpnet"]["history"]["train_loss"]
+    assert after["hpnet"]["epochs"] == 20
+    states = after["optimizer_states"][0]["state"].values()
+    assert {int(state["updates"]) for state in states if "updates" in state} == {20}
+    assert all(torch.isfinite(weight).all() for weight in after["state_dict"].values())

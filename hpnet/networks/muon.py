@@ -9,14 +9,14 @@ from torch.optim.adamw import adamw
 
 
 class MuonAdamW(torch.optim.Optimizer):
-    """Groups marked `muon=True` take Muon steps, scaled to the size of AdamW's.
+    """A group with `muon=k` takes Muon steps, k times the size of AdamW's.
 
     torch's own Muon takes no stacked (members, inputs, outputs) weights, and works in bfloat16,
     which is slow on most CPUs.
     """
 
     def __init__(self, groups: list[dict[str, Any]], lr: float, weight_decay: float) -> None:
-        super().__init__(groups, {"lr": lr, "weight_decay": weight_decay, "muon": False})
+        super().__init__(groups, {"lr": lr, "weight_decay": weight_decay, "muon": 0.0})
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure else None
@@ -26,11 +26,12 @@ class MuonAdamW(torch.optim.Optimizer):
         return loss
 
     def _muon(self, group: dict[str, Any]) -> None:
+        rate = group["lr"] * group["muon"]
         for weight in group["params"]:
             momentum = self._state(weight, "momentum", weight).lerp_(weight.grad, 0.1)
             step = orthogonalised(weight.grad.lerp(momentum, 0.9))
-            weight.mul_(1 - group["lr"] * group["weight_decay"])
-            weight.sub_(step, alpha=group["lr"] * 0.2 * max(weight.shape[1:]) ** 0.5)
+            weight.mul_(1 - rate * group["weight_decay"])
+            weight.sub_(step, alpha=rate * 0.2 * max(weight.shape[1:]) ** 0.5)
 
     def _adamw(self, group: dict[str, Any]) -> None:
         weights = group["params"]

@@ -6,4 +6,6 @@ from hpnet.training.dense import CNN, MLP
 from hpnet.training.fcnn import FCNN
 from hpnet.training.regressor import Regressor
 
-__all__ = ["CNN", "FCNN", "MLP", "ComparablesCNN", "Regressor", "SalesDataModule"]
+MODELS = [ComparablesCNN, FCNN, MLP, CNN]
+
+__all__ = ["CNN", "FCNN", "MLP", "MODELS", "ComparablesCNN", "Regressor", "SalesDataModule"]

@@ -11,7 +11,7 @@ from lightning.pytorch.plugins import TorchCheckpointIO
 
 from hpnet.errors import HpnetError, require
 from hpnet.files import replacing
-from hpnet.training.trainable import CHECKPOINT_VERSION
+from hpnet.training.migration import CHECKPOINT_VERSION
 
 LAST = Path("checkpoints", "last.ckpt")
 
@@ -38,14 +38,18 @@ class EpochCheckpoint(Checkpoint):
         trainer.save_checkpoint(self.path, weights_only=False)
 
 
-def checkpointed_model(path: str | Path) -> str:
-    """The name of the module that wrote a checkpoint, which is checked on the way."""
+def read_checkpoint(path: str | Path) -> dict[str, Any]:
     require(Path(path).is_file(), f"There is no checkpoint {path}. A run keeps its own in {LAST}.")
     try:
-        saved = torch.load(path, map_location="cpu", weights_only=True)["hpnet"]
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        version = checkpoint["hpnet"]["version"]
     except Exception as error:  # Damage can surface in zipfile, the unpickler or a lookup.
         raise HpnetError(
             f"{path} is not an hpnet checkpoint, or is damaged. Start afresh without --ckpt_path."
         ) from error
-    require(saved["version"] <= CHECKPOINT_VERSION, f"{path} is from a newer hpnet. Upgrade hpnet.")
-    return saved["identity"]["model"]
+    require(version <= CHECKPOINT_VERSION, f"{path} is from a newer hpnet. Upgrade hpnet.")
+    return checkpoint
+
+
+def module_name(checkpoint: dict[str, Any]) -> str:
+    return checkpoint["hpnet"]["identity"]["model"]

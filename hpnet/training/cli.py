@@ -1,6 +1,7 @@
 """The command line of `hpnet fit`."""
 
 import argparse
+import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from hpnet.commands import Parser
 from hpnet.errors import HpnetError, require, suggest
+from hpnet.training import MODELS
+from hpnet.training.checkpoints import module_name, read_checkpoint
 from hpnet.training.datamodule import SalesDataModule
 from hpnet.training.fitting import TRAINER_DEFAULTS
 from hpnet.training.regressor import Regressor
@@ -18,12 +21,12 @@ _DESCRIPTION = (
     "Train a network on past sales, score it on sales that it has not seen, and save it. "
     "Start with: hpnet fit --data.path sales.csv --data.target price --output model.hpnet"
 )
+_NAMES = [model.__name__ for model in MODELS]
+_SPELLINGS = {name.lower(): name for name in _NAMES} | {"comparables": "ComparablesCNN"}
 _MODEL_HELP = (
-    "ComparablesCNN (the default), FCNN, MLP or CNN. Set its options as --model.OPTION; "
+    f"One of {', '.join(_NAMES)}; the first is the default. Set its options as --model.OPTION; "
     "`--model.help NAME` lists them."
 )
-_MODELS = {name.lower(): name for name in ("ComparablesCNN", "FCNN", "MLP", "CNN")}
-_MODELS["comparables"] = "ComparablesCNN"
 _TRAINER_HELP = {
     "max_epochs": "Passes over the sales. Follows their number unless given.",
     "accelerator": "cpu, gpu or auto.",
@@ -81,14 +84,16 @@ class FitCLI(LightningCLI):
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
         # As the parser's default, this class would pass its own defaults on to any other.
-        arguments = ["--model", "ComparablesCNN", *self._arguments]
+        arguments = ["--model", _NAMES[0], *self._arguments]
+        if arguments[-1] == "--model.help":
+            arguments.append(_NAMES[0])
         for at, name in enumerate(arguments[1:], 1):
-            if arguments[at - 1] == "--model" and name.isidentifier():
+            if arguments[at - 1] in ("--model", "--model.help") and name.isidentifier():
                 require(
-                    name.lower() in _MODELS,
-                    f"There is no model {name!r}. {suggest(name, set(_MODELS.values()))}",
+                    name.lower() in _SPELLINGS,
+                    f"There is no model {name!r}. {suggest(name, _NAMES)}",
                 )
-                arguments[at] = _MODELS[name.lower()]
+                arguments[at] = _SPELLINGS[name.lower()]
         self.config = parser.parse_args(arguments)
 
     def _set_seed(self) -> None:
@@ -123,6 +128,13 @@ def _with_resumed_config(arguments: list[str]) -> list[str]:
     """Put a resumed run's own options first, so that `--ckpt_path` is enough by itself."""
     finder = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     finder.add_argument("--ckpt_path", nargs="?")
-    checkpoint = finder.parse_known_args(arguments)[0].ckpt_path
-    config = Path(checkpoint or "").absolute().parent.parent / "config.yaml"
-    return ["--config", str(config), *arguments] if checkpoint and config.is_file() else arguments
+    path = finder.parse_known_args(arguments)[0].ckpt_path
+    if not path:
+        return arguments
+    checkpoint, config = read_checkpoint(path), Path(path).absolute().parent.parent / "config.yaml"
+    resumed = ["--config", str(config)] if config.is_file() else []
+    if (name := module_name(checkpoint)) in _NAMES:
+        # The defaults may have changed since the checkpoint was written.
+        model = {"class_path": name, "init_args": checkpoint["hyper_parameters"]}
+        resumed += ["--model", json.dumps(model)]
+    return [*resumed, *arguments]

@@ -29,13 +29,13 @@ class ComparablesCNN(Regressor):
     def __init__(
         self,
         members: int | None = None,
-        width: int = 96,
-        channels: int = 32,
-        nearest: int = 20,
-        alike: int = 12,
+        width: int | None = None,
+        channels: int = 24,
+        nearest: int = 12,
+        alike: int = 8,
         dropout: float | None = None,
         batch_size: int | None = None,
-        learning_rate: float = 0.013,
+        learning_rate: float = 0.02,
         weight_decay: float | None = None,
         final_share: float = 0.35,
     ) -> None:
@@ -80,14 +80,14 @@ class ComparablesCNN(Regressor):
             grid_categories=len(likeness.categories),
             grid_attributes=len(likeness.attributes),
             members=self.option("members", int(np.clip(round(2 * self._size**-0.6), 1, 8))),
-            width=options["width"],
+            width=self.option("width", 16 * int(np.clip(round(4 * self._size**0.2), 4, 6))),
             channels=options["channels"],
             dropout=self.option("dropout", min(0.11 * self._size**-0.4, 0.35)),
         )
 
     def default_epochs(self) -> int:
-        # A small table is soon memorised, and a large one teaches more in each pass.
-        return max(8, round(28 * min(max(self._size**0.15, 0.7), 1, self._size**-0.3)))
+        # A large table teaches more in each pass.
+        return int(np.clip(round(28 * self._size**-0.3), 8, 18))
 
     def training_rows(self) -> int:
         return len(self.lesson.sales)
@@ -103,12 +103,14 @@ class ComparablesCNN(Regressor):
             network.numbers.linear.weight,
             network.hidden.weight,
             network.correction_hidden.weight,
+            network.grid_filters,
+            network.conditioning.weight,
         ]
         free = [network.numbers.frequency, network.numbers.phase]
-        free += [weight for name, weight in network.named_parameters() if name.startswith("grid")]
+        free += [network.grid_price_filters, network.grid_scores]
         rest = [w for w in network.parameters() if not any(w is other for other in hidden + free)]
         groups: list[dict[str, Any]] = [
-            {"params": hidden, "muon": True},
+            {"params": hidden, "muon": 2.0},
             {"params": free, "weight_decay": 0.0},
             {"params": rest},
         ]
@@ -117,7 +119,7 @@ class ComparablesCNN(Regressor):
         return MuonAdamW(
             groups,
             self.hparams["learning_rate"],
-            self.option("weight_decay", min(200 / steps, 2.0)),
+            self.option("weight_decay", min(100 / steps, 1.0)),
         )
 
     def load_lesson(self, lesson: Lesson) -> None:

@@ -19,8 +19,15 @@ from tqdm.auto import tqdm
 
 from hpnet.data.dataset import Dataset
 from hpnet.errors import HpnetError, require
-from hpnet.training.checkpoints import LAST, AtomicCheckpointIO, EpochCheckpoint, checkpointed_model
+from hpnet.training.checkpoints import (
+    LAST,
+    AtomicCheckpointIO,
+    EpochCheckpoint,
+    module_name,
+    read_checkpoint,
+)
 from hpnet.training.datamodule import SalesDataModule
+from hpnet.training.migration import migrate
 from hpnet.training.regressor import Regressor
 from hpnet.training.trainable import Trainable
 
@@ -65,12 +72,15 @@ class Training:
             f"--trainer.precision must be 32, bf16-mixed or 16-mixed, not {precision}.",
         )
         self.model.prepare(self.dataset, self.seed)
-        resumed = checkpointed_model(checkpoint) if checkpoint else None
+        resumed = read_checkpoint(checkpoint) if checkpoint else None
         first = self.model.prerequisite()
-        if first is not None and resumed in (None, type(first).__name__):
+        if first is not None and (not resumed or module_name(resumed) == type(first).__name__):
             self._fit(first, checkpoint, first.default_epochs())
             checkpoint = None
-        self._fit(self.model, checkpoint, epochs)
+        elif resumed:
+            migrate(resumed, len(self.dataset.train.sales))
+            epochs = epochs or resumed["hpnet"]["epochs"]
+        self._fit(self.model, checkpoint, epochs or self.model.default_epochs())
 
     def is_leader(self) -> bool:
         """Whether this process is the one that writes files."""
@@ -86,9 +96,9 @@ class Training:
             board = TensorBoardLogger(folder.parent, "", folder.name, default_hp_metric=False)
             self.loggers = [board, *_as_list(None if chosen is True else chosen)]
 
-    def _fit(self, module: Trainable, checkpoint: str | Path | None, epochs: int | None) -> None:
+    def _fit(self, module: Trainable, checkpoint: str | Path | None, epochs: int) -> None:
         with _quiet_lightning():
-            trainer = self._trainer(module, module.default_epochs() if epochs is None else epochs)
+            trainer = self._trainer(module, epochs)
             launcher = type(trainer.strategy.launcher).__name__
             require(
                 "Multiprocessing" not in launcher,

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from hpnet.data.dataset import Dataset
 from hpnet.errors import HpnetError, require
+from hpnet.training.migration import CHECKPOINT_VERSION, migrate
 
-CHECKPOINT_VERSION = 1
 History = dict[str, list[tuple[float, float]]]
 
 
@@ -120,10 +120,12 @@ class Trainable(LightningModule):
         checkpoint["hpnet"] = {
             "version": CHECKPOINT_VERSION,
             "identity": self.identity(),
+            "epochs": self.trainer.max_epochs,
             "history": self.history,
         }
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        migrate(checkpoint, len(self.dataset.train.sales))
         saved, identity = checkpoint["hpnet"], self.identity()
         for name, then in saved["identity"].items():
             require(

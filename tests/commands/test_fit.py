@@ -126,6 +126,13 @@ def test_help_leads_with_the_sales_file(capsys):
     assert len(options) < 40
 
 
+@pytest.mark.parametrize(("name", "option"), [([], "nearest"), (["fcnn"], "patience")])
+def test_a_models_help_lists_its_own_options(name, option, capsys):
+    with pytest.raises(SystemExit):
+        fit.main(["--model.help", *name])
+    assert option in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     "config",
     [

@@ -14,6 +14,7 @@ from hpnet import fit
 from hpnet.data.simulation import simulate_market
 from hpnet.training import runs
 from hpnet.training.checkpoints import LAST, AtomicCheckpointIO
+from hpnet.training.migration import CHECKPOINT_VERSION
 
 BRIEF = ["--trainer.max_epochs", "2", "--model.members", "1"]
 CHECKPOINT = f"lightning_logs/version_0/{LAST}"
@@ -57,8 +58,19 @@ def test_resuming_something_else_is_refused(small_file, change, message, capsys)
     assert message in shown
 
 
+@pytest.mark.parametrize(
+    "model", [["CNN", "--model.gan.steps", "3"], ["FCNN", "--model.updates", "9"]]
+)
+def test_a_checkpoint_brings_its_own_model_and_length(small_file, model):
+    fit.main([*small_file, "--trainer.max_epochs", "2", "--model", *model])
+    Path(CHECKPOINT).rename("moved.ckpt")
+    fit.main([*small_file, "--ckpt_path", "moved.ckpt"])
+    first, second = (Path(f"lightning_logs/version_{n}/scored.csv").read_text() for n in (0, 1))
+    assert first == second
+
+
 def test_a_checkpoint_holds_only_plain_values(run):
-    assert torch.load(run.logs / LAST, weights_only=True)["hpnet"]["version"] == 1
+    assert torch.load(run.logs / LAST, weights_only=True)["hpnet"]["version"] == CHECKPOINT_VERSION
 
 
 def test_a_full_disk_leaves_the_previous_checkpoint(monkeypatch):
