@@ -10,20 +10,9 @@ from typing import Any
 
 from hpnet.errors import HpnetError, require
 
-_TABLES = {
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".gz",
-    ".zip",
-    ".parquet",
-    ".pq",
-    ".xlsx",
-    ".xlsm",
-    ".xlsb",
-    ".xls",
-    ".ods",
-}
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+PARQUET = {".parquet", ".pq"}
+_TABLES = WORKBOOKS | PARQUET | {".csv", ".tsv", ".txt", ".gz", ".zip"}
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from hpnet.data.market_index import MarketIndex
 from hpnet.data.options import DataOptions
 from hpnet.data.reading import read_table
 from hpnet.data.roles import FREE_TEXT, IDENTIFIER, infer_schema
-from hpnet.data.schema import Schema, unread_cells
+from hpnet.data.schema import Schema
 from hpnet.data.splits import TEST, TRAIN, VALIDATION, split_sales
 from hpnet.errors import HpnetError, listing, require
 
@@ -206,9 +206,6 @@ def _screened(sales: Houses, parts: np.ndarray, reasons: np.ndarray) -> pd.DataF
 
 
 def _unread(table: pd.DataFrame, schema: Schema, sales: Houses) -> dict[str, np.ndarray]:
-    values = dict(zip(schema.names("number"), sales.numbers.T, strict=True))
-    values |= dict.fromkeys(schema.names("date")[:1], sales.day)
-    values |= dict.fromkeys(schema.names("coordinate")[:1], sales.place[:, 0])
     priced = ~np.isnan(sales.price)  # Other rows, such as footnotes, are reported as screened.
-    rows = {name: sales.row[unread_cells(table[name], values[name]) & priced] for name in values}
+    rows = {name: sales.row[at & priced] for name, at in schema.unread(table, sales).items()}
     return {name: found for name, found in rows.items() if len(found)}

@@ -22,11 +22,10 @@ import pyarrow as pa
 from hpnet.data.cells import is_missing
 from hpnet.data.options import FileOptions
 from hpnet.errors import HpnetError, listing, require, suggest
+from hpnet.files import PARQUET, WORKBOOKS
 
 MAX_ROWS = 3_000_000
 MAX_COLUMNS = 500
-WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-PARQUET = {".parquet", ".pq"}
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
 _HEAD_BYTES = 1 << 20
 _HEAD_ROWS = 60

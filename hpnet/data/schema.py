@@ -99,6 +99,17 @@ class Schema:
             return read_dates(table[columns[0].name], columns[0].date_format)
         return date_from_parts([table[column.name] for column in columns])
 
+    def unread(self, table: pd.DataFrame, houses: Houses) -> dict[str, np.ndarray]:
+        """For each column with cells that `read` could not use, a mask of their rows."""
+        values = dict(zip(self.names("number"), houses.numbers.T, strict=True))
+        values |= dict.fromkeys(self.names("date")[:1], houses.day)
+        values |= dict.fromkeys(self.names("coordinate")[:1], houses.place[:, 0])
+        return {
+            name: unread_cells(table[name], column)
+            for name, column in values.items()
+            if name in table and np.isnan(column).any()
+        }
+
     def align(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table under this schema's names. It may lack the price, date and identifier."""
         headers = {str(header): header for header in table.columns}

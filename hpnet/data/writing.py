@@ -7,9 +7,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from hpnet.data.reading import PARQUET, WORKBOOKS
 from hpnet.errors import require
-from hpnet.files import replacing
+from hpnet.files import PARQUET, WORKBOOKS, replacing
 
 _FORMULA = r"\s*[-+=@]|[\t\r]"
 _HARMLESS = r"\s*[-+][\d.,\s]*(?:[eE][-+]?\d+)?"

@@ -12,7 +12,7 @@ from hpnet.data.dataset import Dataset, Lesson
 from hpnet.data.dates import DAYS_IN_MONTH, to_dates, to_day
 from hpnet.data.houses import Houses
 from hpnet.data.options import FileOptions
-from hpnet.data.schema import Schema, unread_cells
+from hpnet.data.schema import Schema
 from hpnet.errors import HpnetError, require
 from hpnet.valuation.calibration import Calibration
 from hpnet.valuation.evidence import Explanation, explain
@@ -118,13 +118,10 @@ class Valuer:
         )
         table = self.schema.align(frame)
         houses = self.schema.adapted_to(table, reading or FileOptions()).read(table)
-        values = dict(zip(self.schema.names("number"), houses.numbers.T, strict=True))
-        values |= dict.fromkeys(self.schema.names("date")[:1], houses.day)
-        return houses, {
-            f"{name} could not be read": unread_cells(table[name], column)
-            for name, column in values.items()
-            if name in table and np.isnan(column).any()
-        }
+        unread = self.schema.unread(table, houses)
+        for name in self.schema.names("coordinate"):
+            unread.pop(name, None)  # Such a house is warned of as having no coordinates.
+        return houses, {f"{name} could not be read": rows for name, rows in unread.items()}
 
     def value(
         self,
