@@ -17,7 +17,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from lightning.pytorch import Callback, Trainer
 from sklearn.linear_model import LinearRegression
 
 from hpnet.data.attribute_options import AttributeOptions
@@ -57,13 +56,6 @@ class Linear:
         return Prediction(attributes.price.values(line.predict(attributes.inputs(houses))))
 
 
-class SkipFinalPart(Callback):
-    """The last epochs only improve the saved model, which is not scored."""
-
-    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
-        trainer.should_stop = trainer.current_epoch + 1 >= module.scored_epochs
-
-
 def split(options: argparse.Namespace, rows: str, seed: int) -> tuple[Dataset, Houses]:
     table = read_table(options.path, DataOptions()).sample(frac=1, random_state=seed)
     held, rest = table[: len(table) // 5], table[len(table) // 5 :]
@@ -83,8 +75,9 @@ def train(name: str, dataset: Dataset, seed: int, accelerator: str) -> tuple[Pre
     if name == "linear":
         return Linear(dataset), {}
     model = NETWORKS[name]()
+    model.skip_final_part = True
     trainer = {"accelerator": accelerator, "enable_progress_bar": False}
-    Training(model, dataset, seed, trainer | {"callbacks": [SkipFinalPart()]}).run()
+    Training(model, dataset, seed, trainer).run()
     return model.predictors()[0], model.findings.get("gan", {})
 
 

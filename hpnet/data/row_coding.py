@@ -39,12 +39,14 @@ class RowCoding:
         self.numbers = int(self._varying.sum())
         self.levels = [int(codes.max()) + 1 for codes in self._codes]
 
-    def encode(self, random: np.random.Generator) -> np.ndarray:
-        """The lesson's sales. Ties are broken at random, which makes every score truly normal."""
-        columns = self._measures[:, self._varying].T
+    def encode(self, random: np.random.Generator, most: int) -> np.ndarray:
+        """Up to `most` sales. Ties are broken at random, which makes every score truly normal."""
+        count = len(self._measures)
+        rows = random.choice(count, most, replace=False) if count > most else np.arange(count)
+        columns = self._measures[rows][:, self._varying].T
         ranks = [np.lexsort((random.random(len(column)), column)).argsort() for column in columns]
-        scores = ndtri((np.transpose(ranks) + 0.5) / len(self._measures))
-        blocks = [np.eye(codes.max() + 1)[codes] for codes in self._codes]
+        scores = ndtri((np.transpose(ranks) + 0.5) / len(rows))
+        blocks = [np.eye(codes.max() + 1)[codes[rows]] for codes in self._codes]
         return np.hstack([scores, *blocks]).astype(np.float32)
 
     def decode(self, rows: np.ndarray, random: np.random.Generator) -> Houses:

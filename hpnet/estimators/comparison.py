@@ -138,7 +138,8 @@ def format_leaderboard(board: pd.DataFrame) -> str:
         shown["cv_rmse"] = "K-fold RMSE"
     table = board[list(shown)].rename(columns=shown)
     table["Seconds"], table["Weight"] = board["seconds"].round(1), board["weight"].round(3)
-    table["Gap to best"] = ["", *np.where(board["real_gap"][1:], "real", "may be luck")]
+    same = (board["gap_low"] == 0) & (board["gap_high"] == 0)
+    table["Gap to best"] = np.select([same, board["real_gap"]], ["", "real"], "may be luck")
     return table.to_string(
         index=False, na_rep="", float_format=lambda v: f"{v:,.0f}" if v >= 1000 else f"{v:.4g}"
     )

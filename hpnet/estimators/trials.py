@@ -107,6 +107,7 @@ class Recipe:
                 "max_epochs": self.candidate.max_epochs,
                 "enable_checkpointing": False,
             }
+            model.skip_final_part = not final
             training = Training(model, dataset, self.seed, options)
             if folder:
                 training.log_to(folder)

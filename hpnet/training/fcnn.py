@@ -20,6 +20,7 @@ from hpnet.training.gan import GanOptions
 _OPTIMIZERS = {"traingdx": Traingdx, "traingd": GradientDescent, "adam": FullBatchAdam}
 _SCORED_EPOCHS = 40
 _UPDATES_BETWEEN_LOOKS = 100
+_FEWEST_WATCHED = 1500
 
 
 class FCNN(AttributeRegressor):
@@ -42,7 +43,7 @@ class FCNN(AttributeRegressor):
         goal: float = 1e-5,
         least_gradient: float = 1e-5,
         patience: int | None = 500,
-        most_rows: int | None = 20_000,
+        most_rows: int | None = 10_000,
         final_share: float = 0.2,
     ) -> None:
         """
@@ -63,7 +64,7 @@ class FCNN(AttributeRegressor):
             patience: Stop after this many updates in a row that validate worse than the best, and
                 keep the best weights. null never looks at the validation rows.
             most_rows: Learn from a fixed random sample of this many rows, since every update
-                reads them all. null takes every row.
+                reads them all. Up to half as many, or 1,500, validate. null takes every row.
             final_share: The share of updates, at the end, that also learn from the held-out sales.
         """
         super().__init__(attributes, gan, final_share)
@@ -90,10 +91,10 @@ class FCNN(AttributeRegressor):
 
     def load_lesson(self, lesson: Lesson) -> None:
         super().load_lesson(lesson)
-        if len(self._targets) > (most := self.option("most_rows", math.inf)):
-            rows = np.random.default_rng(0).permutation(len(self._targets))[:most]
-            with torch.inference_mode(False):
-                self._inputs, self._targets = self._inputs[rows], self._targets[rows]
+        self._watched = self._held, self._held_targets
+        if most := self.hparams["most_rows"]:
+            self._inputs, self._targets = _sample(self._inputs, self._targets, most)
+            self._watched = _sample(*self._watched, max(most // 2, _FEWEST_WATCHED))
 
     def steps_per_epoch(self) -> int:
         return 1
@@ -173,7 +174,8 @@ class FCNN(AttributeRegressor):
         parts = [(self._inputs[rows], self._targets[rows], len(self._targets))]
         if len(self._held) and self.hparams["patience"] is not None:
             mine = slice(self.global_rank, None, self.trainer.world_size)
-            parts.append((self._held[mine], self._held_targets[mine], len(self._held)))
+            held, held_targets = self._watched
+            parts.append((held[mine], held_targets[mine], len(held)))
         inputs, targets, _ = zip(*parts, strict=True)
         shares = [torch.full_like(target, 1 / total)[:, None] for _, target, total in parts]
         by_column = torch.cat(inputs).T.contiguous().T  # The order in which the network reads.
@@ -191,3 +193,11 @@ class FCNN(AttributeRegressor):
         if not self._optimizer.progress:
             return super()._weights()
         return {"weights": self._optimizer.kept()[0].clone()}
+
+
+def _sample(inputs: Tensor, targets: Tensor, most: int) -> tuple[Tensor, Tensor]:
+    if len(targets) <= most:
+        return inputs, targets
+    rows = np.random.default_rng(0).permutation(len(targets))[:most]
+    with torch.inference_mode(False):
+        return inputs[rows], targets[rows]

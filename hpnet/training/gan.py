@@ -87,7 +87,7 @@ class Gan(Trainable):
     def on_train_epoch_start(self) -> None:
         super().on_train_epoch_start()
         random = np.random.default_rng(self.epoch_seed())
-        rows = random.permutation(self.coding.encode(random))
+        rows = random.permutation(self.coding.encode(random, self.training_rows()))
         self._real = torch.as_tensor(rows, device=self.device)
         self._real_moments = moments(self._real)
 

@@ -26,6 +26,8 @@ class Regressor(Trainable):
     """A network that values houses."""
 
     network: Any
+    skip_final_part = False
+    """Stop after the first part, when the saved model is not wanted."""
 
     def __init__(self, final_share: float) -> None:
         super().__init__()
@@ -104,6 +106,8 @@ class Regressor(Trainable):
         super().on_train_epoch_end()
         if self.automatic_optimization:
             self.record(learning_rate=self.trainer.optimizers[0].param_groups[0]["lr"])
+        if self.skip_final_part and self.current_epoch + 1 >= self.scored_epochs:
+            self.trainer.should_stop = True
 
     def on_validation_epoch_start(self) -> None:
         self._load()

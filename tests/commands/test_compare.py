@@ -69,6 +69,11 @@ def test_a_failure_costs_only_that_model(small_file):
     assert "n_neighbors" in json.loads(Path("run/metrics.json").read_text())["failures"]["knn"]
 
 
+def test_a_lone_model_has_no_gap_to_its_own_average(small_file, capsys):
+    run_with(small_file, ["linear"])
+    assert "luck" not in capsys.readouterr().out
+
+
 def test_foreign_code_is_ranked_but_stays_out_of_the_model_file(small_file):
     board = run_with(
         small_file, [{"name": "outsider", "model": f"{__name__}.Outsider"}, "decision_tree"]

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from lightning.pytorch import Callback
-from support import QUICK, dataset_of, train
+from support import QUICK, dataset_of, quick_network, train
 
 import hpnet
 from hpnet.data.simulation import simulate_market
 from hpnet.training.checkpoints import LAST
+from hpnet.training.fitting import Training
 
 pytestmark = pytest.mark.parametrize("name", QUICK)
 SALES = simulate_market(250).sales
@@ -58,3 +59,13 @@ def test_bfloat16_stays_close_to_float32(name):
     dataset = dataset_of(SALES)
     full, mixed = (train(name, dataset, precision=p)[1].predict(HOUSES) for p in (32, "bf16-mixed"))
     assert np.log(mixed["estimate"] / full["estimate"]).abs().median() < 0.03
+
+
+def test_skipping_the_final_part_leaves_the_scored_model_the_same(name):
+    dataset, models = dataset_of(SALES), [quick_network(name), quick_network(name)]
+    models[1].skip_final_part = True
+    for model in models:
+        Training(model, dataset, 0, {"max_epochs": 6, "accelerator": "cpu"}).run()
+    whole, brief = (model.predictors()[0].predict(dataset.test).value for model in models)
+    np.testing.assert_array_equal(whole, brief)
+    assert models[1].trainer.current_epoch < models[0].trainer.current_epoch

@@ -31,10 +31,19 @@ def run(dataset, tmp_path_factory):
 
 def test_real_rows_survive_coding(dataset):
     coding, random, real = RowCoding(dataset.train), np.random.default_rng(0), dataset.train.sales
-    decoded = coding.decode(coding.encode(random), random)
+    decoded = coding.decode(coding.encode(random, len(real)), random)
     for name in ("numbers", "categories", "place", "day"):
         np.testing.assert_array_equal(getattr(decoded, name), getattr(real, name))
     np.testing.assert_allclose(decoded.price, real.price)
+
+
+def test_a_sample_of_a_large_table_keeps_its_distributions(dataset):
+    coding, random, real = RowCoding(dataset.train), np.random.default_rng(0), dataset.train.sales
+    decoded = coding.decode(coding.encode(random, len(real) // 2), random)
+    assert len(decoded) == len(real) // 2
+    tables = (np.corrcoef(each.numbers[:, 0], each.price)[0, 1] for each in (decoded, real))
+    assert next(tables) == pytest.approx(next(tables), abs=0.1)
+    assert np.median(decoded.price) == pytest.approx(np.median(real.price), rel=0.05)
 
 
 def test_generated_sales_respect_categories_whole_numbers_and_ranges(run, dataset):
