@@ -88,7 +88,7 @@ def default_candidates() -> list[Candidate]:
         Candidate(
             name="comparables_wide",
             model="comparables",
-            options={"nearest": 20, "alike": 12, "width": 128, "channels": 32},
+            options={"nearest": 20, "alike": 12, "width": 112},
         ),
         Candidate(name="xgboost_neighbours", model="xgboost", options=shallow, neighbours=True),
         Candidate(name="linear"),
