@@ -4,6 +4,7 @@ import ast
 import os
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -45,6 +46,19 @@ def test_importing_hpnet_is_light():
         python("-c", "import hpnet, sys; print({'torch', 'lightning'} & set(sys.modules))")
         == "set()\n"
     )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux's torch has GNU OpenMP")
+@pytest.mark.parametrize(("chosen", "spins"), [({}, 1000), ({"OMP_WAIT_POLICY": "passive"}, 0)])
+def test_idle_threads_soon_sleep_unless_the_user_chose_otherwise(chosen, spins):
+    plain = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    shown = subprocess.run(
+        [sys.executable, "-m", "hpnet.predict", "--help"],
+        env=plain | chosen | {"OMP_DISPLAY_ENV": "verbose"},
+        capture_output=True,
+        text=True,
+    )
+    assert f"GOMP_SPINCOUNT = '{spins}'" in shown.stderr
 
 
 def test_the_demo_runs_from_a_built_wheel():
