@@ -119,6 +119,17 @@ def plain_errors() -> Iterator[None]:
 
 
 @contextmanager
+def field_help_only_if_asked(arguments: Sequence[str]) -> Iterator[None]:
+    """Finding fields' docstrings means parsing the source of each class, the Trainer's too."""
+    asked = any(re.match(r"-h$|--([\w.]+\.)?help|--print_config", each) for each in arguments)
+    jsonargparse.set_parsing_settings(docstring_parse_attribute_docstrings=asked)
+    try:
+        yield
+    finally:
+        jsonargparse.set_parsing_settings(docstring_parse_attribute_docstrings=True)
+
+
+@contextmanager
 def quick_imports() -> Iterator[None]:
     """Spare the garbage collector the million objects that torch and Lightning keep for good."""
     gc.disable()

@@ -44,8 +44,8 @@ def _fit(cli: FitCLI) -> None:
     if not (folder and runs.requeued() and folder.exists()):
         folder = runs.claim_folder(root, folder)
     print("\n".join([*describe_roles(dataset.schema), "", *describe_rows(dataset), ""]), flush=True)
-    if restarted:
-        print(f"Requeued: continuing from {checkpoint}", flush=True)
+    if checkpoint:
+        print(f"{'Requeued' if restarted else 'Resumed'}: continuing from {checkpoint}", flush=True)
     write_text(folder / "config.yaml", cli.dumped)
     training.log_to(folder)
     started = time.perf_counter()

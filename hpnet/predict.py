@@ -48,7 +48,8 @@ def predict(
         explain: Also write each estimate's comparable sales and, for up to 20 houses, a page each.
         device: cpu, or cuda for a GPU.
     """
-    require(output or (is_json(input) and not explain), "Name the table to write with --output.")
+    require(output or is_json(input), "Name the table to write with --output.")
+    require(output or not explain, "--explain writes its files beside --output, so give that too.")
     inputs = [model] if is_json(input) else [model, input]
     if output:
         check_table_path(output)

@@ -31,12 +31,13 @@ def read_json_houses(source: str, schema: Schema) -> pd.DataFrame:
     )
     frame = pd.DataFrame(houses, index=range(1, len(houses) + 1))
     used = schema.names("number", "category", "coordinate")
-    absent = [name for name in used + schema.names("date") if not match_column(name, frame.columns)]
+    known = used + schema.names("date")
+    absent = [name for name in known if not match_column(name, frame.columns)]
     require(
         not set(used) <= set(absent),
         f"Give at least one of the model's columns: {listing(used, 30)}.",
     )
     for key in frame.columns:
         if absent and not match_column(key, [column.name for column in schema.columns]):
-            raise HpnetError(f"The model has no column {key!r}. {suggest(key, absent)}")
+            raise HpnetError(f"The model has no column {key!r}. {suggest(key, known)}")
     return frame.reindex(columns=[*frame.columns, *(name for name in absent if name in used)])

@@ -116,11 +116,11 @@ class Schema:
         if len(headers) < table.shape[1]:
             twice = Counter(map(str, table.columns)).most_common(1)[0][0]
             raise HpnetError(f"Two columns are called {twice!r}. Rename one.")
-        found = {}
-        for column in self.having("number", "category", "coordinate"):
-            found[column.name] = find_column(
-                column.name, headers, "the model uses it; add it, with empty cells if unknown"
-            )
+        used = self.names("number", "category", "coordinate")
+        others = listing([repr(name) for name in used if not match_column(name, headers)][1:], 30)
+        remedy = f", and {others} too; add them" if others else "; add it"
+        purpose = f"the model uses it{remedy}, with empty cells if unknown"
+        found = {name: find_column(name, headers, purpose) for name in used}
         for column in self.having("price", "date", "identifier"):
             if header := match_column(column.name, headers):
                 found[column.name] = header

@@ -50,7 +50,7 @@ def _relation(own: float, other: float) -> str:
 
 
 def _ranking(study: Study) -> str:
-    if study.leaderboard is None or len(study.leaderboard) < 2:
+    if study.leaderboard is None or len(study.leaderboard) < 3:  # One model, and its average.
         return ""
     best, others = study.leaderboard["model"].iloc[0], study.leaderboard.iloc[1:]
     close = [row.model for row in others.itertuples() if not row.real_gap]

@@ -9,7 +9,7 @@ from typing import Any
 from lightning.pytorch import seed_everything
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
-from hpnet.commands import Parser
+from hpnet.commands import Parser, field_help_only_if_asked
 from hpnet.errors import HpnetError, require, suggest
 from hpnet.training import MODELS
 from hpnet.training.checkpoints import module_name, read_checkpoint
@@ -57,22 +57,23 @@ class FitCLI(LightningCLI):
 
     def __init__(self, arguments: list[str] | None) -> None:
         self._arguments = _with_resumed_config(sys.argv[1:] if arguments is None else arguments)
-        super().__init__(
-            Regressor,
-            SalesDataModule,
-            subclass_mode_model=True,
-            trainer_defaults=TRAINER_DEFAULTS,
-            seed_everything_default=0,
-            parser_class=_FitParser,
-            parser_kwargs={
-                "prog": "hpnet fit",
-                "usage": "hpnet fit --data.path FILE --data.target COLUMN [options]",
-                "description": _DESCRIPTION,
-            },
-            run=False,
-            auto_configure_optimizers=False,
-            load_from_checkpoint_support=False,
-        )
+        with field_help_only_if_asked(self._arguments):
+            super().__init__(
+                Regressor,
+                SalesDataModule,
+                subclass_mode_model=True,
+                trainer_defaults=TRAINER_DEFAULTS,
+                seed_everything_default=0,
+                parser_class=_FitParser,
+                parser_kwargs={
+                    "prog": "hpnet fit",
+                    "usage": "hpnet fit --data.path FILE --data.target COLUMN [options]",
+                    "description": _DESCRIPTION,
+                },
+                run=False,
+                auto_configure_optimizers=False,
+                load_from_checkpoint_support=False,
+            )
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument("--output", type=str | None, help="Also write the model to this path.")

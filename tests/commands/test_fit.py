@@ -121,7 +121,9 @@ def test_a_smoke_test_spares_the_old_model(small_file):
 def test_help_leads_with_the_sales_file(capsys):
     with pytest.raises(SystemExit):
         fit.main(["--help"])
-    options = re.findall(r"^  (--[\w.]+)", capsys.readouterr().out, re.MULTILINE)
+    shown = capsys.readouterr().out
+    assert "The price column" in shown
+    options = re.findall(r"^  (--[\w.]+)", shown, re.MULTILINE)
     assert options[:2] == ["--data.path", "--data.target"]
     assert len(options) < 40
 
