@@ -1,5 +1,5 @@
 # CNN+FCNN: convolution, max pooling and dense layers over each house's pixel matrix.
-# python -m hpnet.fit --config configs/cnn.yaml --data.path FILE --data.target COLUMN
+# hpnet fit --config configs/cnn.yaml --data.path FILE --data.target COLUMN
 model:
   class_path: CNN
   init_args:

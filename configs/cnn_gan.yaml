@@ -1,5 +1,5 @@
 # cnn.yaml, with a GAN's sales mixed into training.
-# python -m hpnet.fit --config configs/cnn_gan.yaml --data.path FILE --data.target COLUMN
+# hpnet fit --config configs/cnn_gan.yaml --data.path FILE --data.target COLUMN
 model:
   class_path: CNN
   init_args:

@@ -1,5 +1,5 @@
 # Five hidden layers of four tanh units, trained by traingdx with a validation stop.
-# python -m hpnet.fit --config configs/fcnn.yaml --data.path FILE --data.target COLUMN
+# hpnet fit --config configs/fcnn.yaml --data.path FILE --data.target COLUMN
 model:
   class_path: FCNN
   init_args:

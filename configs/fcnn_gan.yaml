@@ -1,5 +1,5 @@
 # fcnn.yaml, with a GAN's sales mixed into training.
-# python -m hpnet.fit --config configs/fcnn_gan.yaml --data.path FILE --data.target COLUMN
+# hpnet fit --config configs/fcnn_gan.yaml --data.path FILE --data.target COLUMN
 model:
   class_path: FCNN
   init_args:

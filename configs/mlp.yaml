@@ -1,5 +1,5 @@
 # A plain fully connected network.
-# python -m hpnet.fit --config configs/mlp.yaml --data.path FILE --data.target COLUMN
+# hpnet fit --config configs/mlp.yaml --data.path FILE --data.target COLUMN
 model:
   class_path: MLP
   init_args:
