@@ -172,7 +172,7 @@ def main(arguments: list[str] | None = None) -> None:
         config = parser.parse_args(arguments)
         given = parser.instantiate(config)
         plan = Plan(**{name: given[name] for name in Plan.__dataclass_fields__})
-        compare(given["data"], plan, parser.dump(config))
+        compare(given["data"], plan, parser.dump(config, skip_unset=False))
 
 
 if __name__ == "__main__":

@@ -122,7 +122,7 @@ class FitCLI(LightningCLI):
         """The options as a config file that starts the same run afresh."""
         config = self.config.clone()
         config["ckpt_path"] = None
-        return self.parser.dump(config)
+        return self.parser.dump(config, skip_unset=False)  # An option set to null is a choice.
 
 
 def _with_resumed_config(arguments: list[str]) -> list[str]:

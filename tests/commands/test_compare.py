@@ -134,8 +134,12 @@ def test_bad_plans_are_refused_before_any_fitting(small_file, more, message, cap
     [path for path in sorted((ROOT / "configs").rglob("*.yaml")) if "models:" in path.read_text()],
     ids=lambda path: path.stem,
 )
-def test_every_comparison_config_loads(config, monkeypatch):
+def test_every_comparison_config_loads_and_is_saved_whole(config, monkeypatch):
     plans = []
-    monkeypatch.setattr(compare, "compare", lambda data, plan, text: plans.append(plan))
+    monkeypatch.setattr(compare, "compare", lambda *given: plans.append(given))
     compare.main(["--config", str(config)])
-    assert len(plans[0].candidates()) == len(yaml.safe_load(config.read_text())["models"])
+    data, plan, saved = plans[0]
+    assert len(plan.candidates()) == len(yaml.safe_load(config.read_text())["models"])
+    Path("saved.yaml").write_text(saved)
+    compare.main(["--config", "saved.yaml"])
+    assert plans[1][:2] == (data, plan)

@@ -107,6 +107,11 @@ def test_another_model_keeps_its_own_defaults():
     assert FitCLI(["--model.width", "7"]).model.hparams == ComparablesCNN(width=7).hparams
 
 
+def test_the_saved_config_keeps_an_option_set_to_null():
+    Path("config.yaml").write_text(FitCLI(["--model", "FCNN", "--model.patience", "null"]).dumped)
+    assert FitCLI(["--config", "config.yaml"]).model.hparams["patience"] is None
+
+
 def test_a_list_given_twice_keeps_both():
     given = ["--data.exclude", "No, sex", "--data.exclude=[age]", "--data.exclude", "race"]
     assert FitCLI(given).datamodule.options.exclude == ["No", "sex", "age", "race"]
