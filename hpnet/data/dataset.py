@@ -1,6 +1,7 @@
 """The one path from a file to sales that are typed, screened and split."""
 
 import hashlib
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,7 +20,7 @@ from hpnet.data.reading import read_table
 from hpnet.data.roles import FREE_TEXT, IDENTIFIER, infer_schema
 from hpnet.data.schema import Schema
 from hpnet.data.splits import TEST, TRAIN, VALIDATION, split_sales
-from hpnet.errors import HpnetError, listing, require
+from hpnet.errors import HpnetError, listing, naming, require
 
 FEWEST_SALES = 30
 
@@ -97,10 +98,8 @@ def load_dataset(
     require(options.target, "Name the price column with --data.target COLUMN.")
     if table is None:
         table = read_table(str(options.path), options)
-    try:
+    with naming(options.path) if options.path else nullcontext():
         return _build(table.rename(columns=str), options, fewest_sales)
-    except HpnetError as error:
-        raise HpnetError(f"{options.path}: {error}" if options.path else str(error)) from error
 
 
 def _build(table: pd.DataFrame, options: DataOptions, fewest_sales: int) -> Dataset:

@@ -13,9 +13,9 @@ def lay_out(pixels: np.ndarray, kind: str) -> np.ndarray:
     return np.append(order, [count] * (-count % width)).astype(int).reshape(-1, width)
 
 
-def pixel_matrices(pixels: np.ndarray, layout: np.ndarray, blank: float = 0.0) -> np.ndarray:
+def pixel_matrices(pixels: np.ndarray, layout: np.ndarray) -> np.ndarray:
     """(rows, height, width)"""
-    return np.pad(pixels, ((0, 0), (0, 1)), constant_values=blank)[:, layout]
+    return np.pad(pixels, ((0, 0), (0, 1)))[:, layout]
 
 
 def _related_order(pixels: np.ndarray, width: int) -> np.ndarray:

@@ -57,9 +57,8 @@ class Recipe:
             self.trainer.get("precision"),
         ]
         label = re.sub(r"\W", "_", self.candidate.name)
-        path = (
-            folder / f"{label}-{self.seed}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:10]}"
-        )
+        digest = hashlib.sha256(repr(facts).encode()).hexdigest()[:10]
+        path = folder / f"{label}-{self.seed}-{digest}"
         if (path / "trial.npz").exists():
             return Trial(**load_content(path / "trial.npz"))
         trial = self._trial(path)

@@ -8,6 +8,8 @@ import torchmetrics
 from torch import Tensor
 from torchmetrics.utilities import dim_zero_cat
 
+_POWERS_OF_PRICE = {"mae": 1, "rmse": 1, "mse": 2}
+
 
 class RatioMetric(torchmetrics.Metric):
     """A statistic of estimate / price."""
@@ -81,9 +83,7 @@ def score(estimate: np.ndarray, price: np.ndarray) -> dict[str, float]:
     scores = {}
     for name, metric in price_metrics(sync_on_compute=False).items():
         metric.set_dtype(torch.float64).update(*pair)
-        scores[name] = float(metric.compute()) * unit ** {"mae": 1, "rmse": 1, "mse": 2}.get(
-            name, 0
-        )
+        scores[name] = float(metric.compute()) * unit ** _POWERS_OF_PRICE.get(name, 0)
     return scores
 
 

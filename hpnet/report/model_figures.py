@@ -14,7 +14,7 @@ _BARS = {"rmsle": "RMSLE", "mae": "MAE", "rmse": "RMSE", "r2": "R²"}
 def score_figures(study: Study) -> list[Figure]:
     """A bar chart for each main score, then the weights and the stability."""
     if study.leaderboard is None:
-        return _stability(study.runs)
+        return []
     board = study.leaderboard.set_index("model")
     figures = [
         ranked_bars(

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from hpnet.report.comparables_map import comparables_map
@@ -49,14 +48,8 @@ def write_valuation(
         own_value=own_value,
         form=money_format(estimate),
         attributes=attributes,
-        grid={key: [_cell(c) for c in comparable_attributes[key].iloc[:_SHOWN]] for key in in_grid},
+        grid={key: comparable_attributes[key].iloc[:_SHOWN].tolist() for key in in_grid},
         shown=shown.to_dict("records"),
         rest=rest.to_dict("records"),
         map=comparables_map(comparables, len(shown)) if len(shown) else "",
     )
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else f"{value:.10g}"
-    return "" if value is None else str(value)

@@ -67,9 +67,8 @@ class Regressor(Trainable):
             )
             for weights in (self.scored_weights or final, final)
         )
-        return self.predictor(scored, self.dataset.train), self.predictor(
-            saved, self.dataset.everything
-        )
+        train, everything = self.dataset.train, self.dataset.everything
+        return self.predictor(scored, train), self.predictor(saved, everything)
 
     @property
     def largest_batch(self) -> int:

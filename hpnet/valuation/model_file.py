@@ -107,9 +107,8 @@ class _Writer:
 
     def _keep(self, array: np.ndarray) -> str:
         """Arrays are named by their content, so that models which share sales store them once."""
-        name = hashlib.sha256(f"{array.dtype}{array.shape}".encode() + array.tobytes()).hexdigest()[
-            :24
-        ]
+        content = f"{array.dtype}{array.shape}".encode() + array.tobytes()
+        name = hashlib.sha256(content).hexdigest()[:24]
         self.arrays[name] = array
         return name
 

@@ -24,7 +24,7 @@ from hpnet.evaluation.ratio_study import prb
 HERE = Path(__file__).resolve().parent
 MARKETS = yaml.safe_load((HERE / "markets.yaml").read_text())
 OWN = {"hpnet": "fit", "hpnet_average": "compare"}
-PEERS = ["autogluon", "catboost", "catboost_conformal", "lightgbm", "lightgbm_neighbours"]
+PEERS = ["autogluon", "catboost", "catboost_conformal", "lightgbm", "lightgbm_neighbours", "xgboost"]
 
 
 def cleaned(folder: Path, market: str) -> pd.DataFrame:
@@ -53,9 +53,9 @@ def divided(
     if options.no_coordinates:
         sales = sales.drop(columns=["latitude", "longitude"])
     known = sales[~unseen]
-    return known.sample(options.rows, random_state=options.seed) if options.rows else known, sales[
-        unseen
-    ]
+    if options.rows:
+        known = known.sample(options.rows, random_state=options.seed)
+    return known, sales[unseen]
 
 
 def contend(

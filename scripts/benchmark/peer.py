@@ -56,6 +56,20 @@ def fit_lightgbm(known: pd.DataFrame, y: pd.Series) -> Any:
     )
 
 
+def fit_xgboost(known: pd.DataFrame, y: pd.Series) -> Any:
+    import xgboost
+
+    return xgboost.XGBRegressor(enable_categorical=True).fit(known, y)
+
+
+FITS = {
+    "autogluon": fit_autogluon,
+    "catboost": fit_catboost,
+    "lightgbm": fit_lightgbm,
+    "xgboost": fit_xgboost,
+}
+
+
 def with_neighbours(table: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
     """Adds the mean price and out-of-fold residual of the 1, 5, 15 and 40 nearest other sales."""
     import lightgbm
@@ -63,10 +77,8 @@ def with_neighbours(table: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
     from sklearn import model_selection
 
     rows, place = len(y), table[["latitude", "longitude"]]
-    trees, folds = (
-        lightgbm.LGBMRegressor(n_estimators=300, verbose=-1),
-        model_selection.KFold(5, shuffle=True, random_state=0),
-    )
+    trees = lightgbm.LGBMRegressor(n_estimators=300, verbose=-1)
+    folds = model_selection.KFold(5, shuffle=True, random_state=0)
     residual = y - model_selection.cross_val_predict(trees, table[:rows], y, cv=folds)
     place = place.fillna(place[:rows].median())
     distances, found = KDTree(place[:rows]).query(place, 41)
@@ -84,9 +96,7 @@ def main(name: str) -> None:
     table, y = read_tables()
     if name.endswith("_neighbours"):
         table = with_neighbours(table, y)
-    fit = {"autogluon": fit_autogluon, "catboost": fit_catboost, "lightgbm": fit_lightgbm}[
-        name.split("_")[0]
-    ]
+    fit = FITS[name.split("_")[0]]
     known, unseen = table[: len(y)], table[len(y) :]
     calibrating = np.random.RandomState(1).rand(len(y)) < 0.2 * name.endswith("_conformal")
     model = fit(known[~calibrating], y[~calibrating])

@@ -59,8 +59,8 @@ def test_other_conventions_need_the_option(german):
 def test_a_missing_or_doubled_column_is_named(german):
     with pytest.raises(HpnetError, match="no column 'area'"):
         later(german, GERMAN.drop(columns="area"))
-    with pytest.raises(HpnetError, match=r"no column 'rooms'.*'area' too"):
-        later(german, GERMAN.drop(columns=["area", "rooms"]))
+    with pytest.raises(HpnetError, match=r"no column 'area'.*'lat' too"):
+        later(german, GERMAN.drop(columns=["area", "lat"]))
     with pytest.raises(HpnetError, match="Two columns are called 'area'"):
         later(german, pd.concat([GERMAN, GERMAN.area], axis=1))
 
