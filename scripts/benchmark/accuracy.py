@@ -24,7 +24,14 @@ from hpnet.evaluation.ratio_study import prb
 HERE = Path(__file__).resolve().parent
 MARKETS = yaml.safe_load((HERE / "markets.yaml").read_text())
 OWN = {"hpnet": "fit", "hpnet_average": "compare"}
-PEERS = ["autogluon", "catboost", "catboost_conformal", "lightgbm", "lightgbm_neighbours", "xgboost"]
+PEERS = [
+    "autogluon",
+    "catboost",
+    "catboost_conformal",
+    "lightgbm",
+    "lightgbm_neighbours",
+    "xgboost",
+]
 
 
 def cleaned(folder: Path, market: str) -> pd.DataFrame:
