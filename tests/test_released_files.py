@@ -19,15 +19,18 @@ RELEASED = ROOT / "tests" / "released"
 MODELS = sorted(RELEASED.glob("version_*"))
 MIDWAY = sorted(RELEASED.glob("checkpoint_*"))
 """Checkpoints from the fifth epoch of a run of the usual length, on version_1's sales."""
+EVERY_MODEL = RELEASED / "0.2.0"
+"""Each network's model file and its checkpoint after five epochs, and an average."""
+NETWORKS = ["comparables", "fcnn", "mlp", "cnn", "fcnn_gan", "cnn_gan"]
 OUTPUTS = ["estimate", "lower", "upper", "fsd"]
 RUN = Path("lightning_logs", "version_0")
 
 
-def resume(folder, *arguments):
+def resume(folder, *arguments, sales=MODELS[0], checkpoint=LAST):
     """The scored estimates of the resumed run, and of the released one."""
-    shutil.copy(MODELS[0] / "sales.csv", ".")
+    shutil.copy(sales / "sales.csv", ".")
     shutil.copytree(folder, "earlier")
-    fit.main(["--ckpt_path", f"earlier/{LAST}", *arguments])
+    fit.main(["--ckpt_path", f"earlier/{checkpoint}", *arguments])
     return [pd.read_csv(at / "scored.csv")["estimate"] for at in (RUN, folder)]
 
 
@@ -63,3 +66,21 @@ def test_format_1_resumes_with_its_own_options_length_and_optimiser_state():
     states = after["optimizer_states"][0]["state"].values()
     assert {int(state["updates"]) for state in states if "updates" in state} == {20}
     assert all(torch.isfinite(weight).all() for weight in after["state_dict"].values())
+
+
+@pytest.mark.parametrize("name", [*NETWORKS, "average"])
+def test_every_released_model_gives_its_values(name):
+    valued = hpnet.load(EVERY_MODEL / name / "model.hpnet").predict(
+        pd.read_csv(EVERY_MODEL / "houses.csv")
+    )
+    expected = pd.read_csv(EVERY_MODEL / name / "valued.csv")
+    np.testing.assert_allclose(valued[OUTPUTS], expected[OUTPUTS], rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "checkpoint"),
+    [*((name, LAST) for name in NETWORKS), ("cnn_gan", "checkpoints/gan.ckpt")],
+)
+def test_every_released_network_resumes(name, checkpoint):
+    resumed = resume(EVERY_MODEL / name, sales=EVERY_MODEL, checkpoint=checkpoint)
+    np.testing.assert_allclose(*resumed, rtol=1e-3)

@@ -1,0 +1,82 @@
+# lightning.pytorch==2.6.6
+seed_everything: 0
+trainer:
+  accelerator: cpu
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: null
+  logger: null
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: null
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  num_sanity_val_steps: 0
+  log_every_n_steps: null
+  enable_checkpointing: null
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: null
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  use_distributed_sampler: true
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: null
+  enable_autolog_hparams: true
+  model_registry: null
+model:
+  class_path: hpnet.training.MLP
+  init_args:
+    attributes: null
+    gan: null
+    depth: 2
+    width: 12
+    dropout: 0.0
+    batch_size: null
+    learning_rate: 0.005
+    weight_decay: null
+    final_share: 0.25
+data:
+  encoding: null
+  delimiter: null
+  sheet: null
+  header_row: null
+  decimal: null
+  date_format: null
+  path: sales.csv
+  target: price
+  date: null
+  coordinates: null
+  identifier: null
+  roles: {}
+  exclude: []
+  only: []
+  keep: []
+  rival: null
+  split: auto
+  test_share: 0.1
+  validation_share: null
+  split_seed: 0
+  screen: true
+  market_index: true
+  tier_correction: true
+output: null
+ckpt_path: null
