@@ -19,14 +19,14 @@ import pandas as pd
 import torch
 from sklearn.linear_model import LinearRegression
 
-from hpnet.data.attribute_options import AttributeOptions
-from hpnet.data.attributes import Attributes
-from hpnet.data.dataset import Dataset, load_dataset
-from hpnet.data.houses import Houses
 from hpnet.data.options import DataOptions
-from hpnet.data.reading import read_table
 from hpnet.data.splits import validation_rows
 from hpnet.evaluation.metrics import score
+from hpnet.features.dataset import Dataset, load_dataset
+from hpnet.features.papers.attribute_options import AttributeOptions
+from hpnet.features.papers.attributes import Attributes
+from hpnet.features.training_sales import Query
+from hpnet.tables.reading import read_table
 from hpnet.training import CNN, FCNN, MLP
 from hpnet.training.fitting import Training
 from hpnet.valuation.predictor import Prediction, Predictor
@@ -48,12 +48,12 @@ SPARE_ROWS = 3
 class Linear:
     dataset: Dataset
 
-    def predict(self, houses: Houses, device: str = "cpu") -> Prediction:
-        lesson = self.dataset.train
-        attributes = Attributes.fit(lesson, self.dataset.schema, AttributeOptions())
-        known = attributes.examples(lesson, lesson.sales).astype(float)
+    def predict(self, query: Query) -> Prediction:
+        past = self.dataset.train
+        attributes = Attributes.fit(past, self.dataset.schema, AttributeOptions())
+        known = attributes.examples(past, past.sales).astype(float)
         line = LinearRegression().fit(known[:, :-1], known[:, -1])
-        return Prediction(attributes.price.values(line.predict(attributes.inputs(houses))))
+        return Prediction(attributes.price.values(line.predict(attributes.inputs(query.houses))))
 
 
 def split(options: argparse.Namespace, rows: str, seed: int) -> tuple[Dataset, Houses]:
@@ -87,7 +87,7 @@ def trial(options: argparse.Namespace, rows: str, seed: int) -> list[dict[str, A
     results = []
     for name in options.models:
         predictor, quality = train(name, dataset, seed, options.accelerator)
-        values = predictor.predict(dataset.train.prepared(test)).value
+        values = predictor.predict(dataset.train.query(test)).value
         scores = score(np.exp(values + dataset.train.index(test.day)), test.price)
         results.append({"rows": rows, "seed": seed, "model": name} | scores | quality)
     return results

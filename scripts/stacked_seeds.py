@@ -17,8 +17,8 @@ from lightning.pytorch import LightningModule, Trainer
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from hpnet.data.dataset import Dataset, load_dataset
 from hpnet.data.options import DataOptions
+from hpnet.features.dataset import Dataset, load_dataset
 from hpnet.training import FCNN
 from hpnet.training.fitting import Training
 

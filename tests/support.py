@@ -27,8 +27,8 @@ def quick_network(name):
 
 
 def dataset_of(sales, **options):
-    from hpnet.data.dataset import load_dataset
     from hpnet.data.options import DataOptions
+    from hpnet.features.dataset import load_dataset
 
     return load_dataset(DataOptions(target="price", **options), sales)
 

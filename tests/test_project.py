@@ -14,8 +14,11 @@ from support import ROOT, python
 
 from hpnet.__main__ import main
 
-LAYERS = ["data", "networks", "evaluation", "valuation", "training", "estimators", "report"]
+LAYERS = ["tables", "data", "features", "networks", "evaluation", "valuation", "training"]
+LAYERS += ["estimators", "report", "cli"]
 BANNED = {
+    "tables": {"lightning", "torch"},
+    "features": {"lightning", "torch"},
     "data": {"lightning", "torch"},
     "networks": {"lightning", "pandas"},
     "evaluation": {"lightning"},
@@ -35,7 +38,7 @@ def imports(path):
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_run_one_way(layer):
     later = {f"hpnet.{name}" for name in LAYERS[LAYERS.index(layer) + 1 :]}
-    for path in (ROOT / "hpnet" / layer).glob("*.py"):
+    for path in (ROOT / "hpnet" / layer).rglob("*.py"):
         for name in imports(path):
             assert name.split(".")[0] not in BANNED.get(layer, ()), path
             assert ".".join(name.split(".")[:2]) not in later, path

@@ -34,9 +34,9 @@ def resume(folder, *arguments, sales=MODELS[0], checkpoint=LAST):
     return [pd.read_csv(at / "scored.csv")["estimate"] for at in (RUN, folder)]
 
 
-def test_the_current_formats_have_their_files():
-    assert MODELS[-1].name == f"version_{FORMAT_VERSION}"
-    assert MIDWAY[-1].name == f"checkpoint_{CHECKPOINT_VERSION}"
+def test_every_released_format_has_its_files():
+    assert MODELS[-1].name == f"version_{FORMAT_VERSION - 1}"
+    assert MIDWAY[-1].name == f"checkpoint_{CHECKPOINT_VERSION - 1}"
 
 
 @pytest.mark.parametrize("folder", MODELS, ids=lambda folder: folder.name)

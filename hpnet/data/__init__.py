@@ -1,1 +1,1 @@
-"""File, typed table, screened sales, split and fitted encodings. Imports no torch."""
+"""Roles, the schema, sales, screening, splits and the simulated market."""

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable
 
-from hpnet.data.cells import words
+from hpnet.tables.cells import words
 
 # Each pattern is searched in the header's lower-case words, joined by spaces.
 _PATTERNS = {

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hpnet.data.cells import as_labels
+from hpnet.tables.cells import as_labels
 
 
 @dataclass

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from hpnet.data.cells import match_column
 from hpnet.data.schema import Schema
 from hpnet.errors import HpnetError, listing, require, suggest
+from hpnet.tables.cells import match_column
 
 
 def is_json(source: str) -> bool:

@@ -4,31 +4,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from hpnet.errors import require
+from hpnet.tables.options import FileOptions
 
 Role = Literal["number", "category", "ignore"]
-DecimalMark = Literal[".", ","]
-
-
-@dataclass(kw_only=True)
-class FileOptions:
-    """How to open a table. Each is detected unless given."""
-
-    encoding: str | None = None
-    """Text encoding, such as utf-8, cp1252 or gbk."""
-    delimiter: str | None = None
-    """The character between cells."""
-    sheet: str | None = None
-    """The workbook's sheet."""
-    header_row: int | None = None
-    """The row that holds the column names, counted from 1."""
-    decimal: DecimalMark | dict[str, DecimalMark] | None = None
-    """The decimal mark in numbers such as 1,234: one for the file, or one for each column."""
-    date_format: str | None = None
-    """How sale dates are written, such as %d/%m/%Y."""
-
-    def flag(self, name: str) -> str:
-        """The option as the command at hand spells it."""
-        return f"--data.{name}" if isinstance(self, DataOptions) else f"--{name}"
 
 
 @dataclass(kw_only=True)
@@ -51,6 +29,8 @@ class DataOptions(FileOptions):
     """Columns to leave out, such as those known only after the sale."""
     only: list[str] = field(default_factory=list)
     """Use just these columns, and the identifier."""
+    increasing: list[str] | Literal["none"] | None = None
+    """Columns of which more is never worth less, besides the inferred ones; or 'none'."""
     keep: list[str] = field(default_factory=list)
     """Columns to keep although they seem to give the price away."""
     rival: str | None = None
@@ -69,6 +49,8 @@ class DataOptions(FileOptions):
     """Divide prices by a market index before learning from them."""
     tier_correction: bool = True
     """Even out over-valuing of cheap or dear homes, where the validation rows show it."""
+    rules_of: Literal["0.2"] | None = None
+    """Read, screen and split as that release did. Resuming one of its checkpoints sets this."""
 
     def __post_init__(self) -> None:
         for name, share in ("test", self.test_share), ("validation", self.validation_share):
@@ -77,3 +59,6 @@ class DataOptions(FileOptions):
                 f"--data.{name}_share must be above 0 and at most 0.5, not {share}.",
             )
         require(self.split_seed >= 0, f"--data.split_seed must be 0 or more: {self.split_seed}.")
+
+    def flag(self, name: str) -> str:
+        return f"--data.{name}"

@@ -5,10 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from hpnet.data.cells import as_label, as_text, find_column, map_distinct, words
-from hpnet.data.dates import ISO, infer_date_format, read_dates
 from hpnet.data.headers import axis_fit, suggests
-from hpnet.data.numbers import DEGREES, marks_shown, plain_numbers, read_numbers, usual_unit
 from hpnet.data.options import DataOptions
 from hpnet.data.places import Projection, usable_places
 from hpnet.data.schema import (
@@ -20,6 +17,9 @@ from hpnet.data.schema import (
     unread_cells,
 )
 from hpnet.errors import HpnetError, listing, require
+from hpnet.tables.cells import as_label, as_text, find_column, map_distinct, words
+from hpnet.tables.dates import ISO, infer_date_format, read_dates
+from hpnet.tables.numbers import DEGREES, marks_shown, plain_numbers, read_numbers, usual_unit
 
 IDENTIFIER, FREE_TEXT = "identifier", "free text"
 _SAMPLE_ROWS = 4000

@@ -10,7 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hpnet.data.cells import (
+from hpnet.data.headers import suggests
+from hpnet.data.houses import Houses, sale_keys
+from hpnet.data.places import Projection
+from hpnet.errors import HpnetError, listing
+from hpnet.tables.cells import (
     as_label,
     as_text,
     as_texts,
@@ -19,13 +23,9 @@ from hpnet.data.cells import (
     match_column,
     words,
 )
-from hpnet.data.dates import DAYS_IN_YEAR, ISO, infer_date_format, read_dates, swap_order
-from hpnet.data.headers import suggests
-from hpnet.data.houses import Houses, sale_keys
-from hpnet.data.numbers import DEGREES, marks_shown, read_numbers
-from hpnet.data.options import FileOptions
-from hpnet.data.places import Projection
-from hpnet.errors import HpnetError, listing
+from hpnet.tables.dates import DAYS_IN_YEAR, ISO, infer_date_format, read_dates, swap_order
+from hpnet.tables.numbers import DEGREES, marks_shown, read_numbers
+from hpnet.tables.options import FileOptions
 
 _SAMPLE_ROWS = 1000
 _HOUSE_NUMBER = re.compile(r"\b(?:apt|unit|flat|no)\b\.? ?\S+|#\S+|\b\d+[a-z]?\b|[,/-]")
@@ -43,6 +43,10 @@ class Column:
     """Whether the cells are addresses, of which only the street is kept."""
     note: str = ""
     """Why the column is ignored."""
+    order: list[str] = field(default_factory=list)
+    """Labels from worst to best, for a number that is written as a grade and read as its rank."""
+    constant: str = ""
+    """The label that every sale had, for a column that is ignored because it never varied."""
 
     def numbers(self, cells: pd.Series) -> np.ndarray:
         if self.date_format:

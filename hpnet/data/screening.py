@@ -5,19 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from hpnet.data.cells import as_text, map_distinct
-from hpnet.data.hedonic import robust_deviation
 from hpnet.data.houses import Houses
+from hpnet.tables.cells import as_text, map_distinct
 
 NO_PRICE = "no readable price"
 NOMINAL = "not a market price"
-_GROSS_FACTOR = 7  # A slipped digit is beyond it; most ruins and bare plots are not.
-_GROSS_DEVIATIONS = 7
 _TOTAL = r" *(?:grand |sub)?(?:totals?|sum|average)[ :]*"
 
 
 def unpriced(sales: Houses) -> np.ndarray:
-    return _reasons(len(sales), {NO_PRICE: np.isnan(sales.price), NOMINAL: sales.price <= 0})
+    return first_reasons(len(sales), {NO_PRICE: np.isnan(sales.price), NOMINAL: sales.price <= 0})
 
 
 def lowest_market_price(prices: np.ndarray) -> float:
@@ -38,7 +35,7 @@ def repeated(sales: Houses, table: pd.DataFrame, names: Sequence[str] = ()) -> n
     for deed in deeds:
         rows = ~again & (deed != 0) & sales.dated & (sales.price > 0)
         spread[rows] |= _share_a_price(deed[rows], sales.day[rows], sales.price[rows])
-    return _reasons(
+    return first_reasons(
         len(sales),
         {
             "no attributes, or a line of totals": _no_sale(sales, table),
@@ -56,7 +53,7 @@ def _entered_twice(sales: Houses, table: pd.DataFrame, has_names: bool) -> np.nd
         # Alike flats do sell at one price. Without a name, only the same day and spot and no
         # differing cell at all make a duplicate.
         pinned = (
-            has_names | (sales.identifier != "") | (_by_day(sales) & sales.dated & sales.located)
+            has_names | (sales.identifier != "") | (by_day(sales) & sales.dated & sales.located)
         )
         cells = table.loc[suspects, ~table.columns.str.startswith("Unnamed")]
         again[suspects] = cells.duplicated().to_numpy() & pinned[suspects]
@@ -86,29 +83,13 @@ def _no_sale(sales: Houses, table: pd.DataFrame) -> np.ndarray:
     return ~np.column_stack(given).any(axis=1) | total.to_numpy(bool, na_value=False)
 
 
-def implausible(sales: Houses, residuals: np.ndarray) -> np.ndarray:
-    """Prices that the hedonic model cannot believe. Never applied to rows that are scored."""
-    deviation = robust_deviation(residuals)
-    gross = abs(residuals) > max(np.log(_GROSS_FACTOR), _GROSS_DEVIATIONS * deviation)
-    # Several houses bought together each carry the whole price, far above their own value.
-    high = sales.dated & (residuals > max(np.log(1.6), 3 * deviation))
-    bundled = np.zeros(len(sales), dtype=bool)
-    if high.any() and _by_day(sales):
-        deals = pd.DataFrame({"day": sales.day[high], "price": sales.price[high]})
-        alike = deals.assign(house=sales.keys[high, 1]).duplicated(keep=False)
-        bundled[high] = deals.duplicated(keep=False) & ~alike
-    return _reasons(
-        len(sales), {"one price for several houses": bundled, "a gross recording error": gross}
-    )
-
-
-def _by_day(sales: Houses) -> bool:
+def by_day(sales: Houses) -> bool:
     """Whether dates name the day, and not just the month."""
     days = np.unique(sales.day[sales.dated])
     return len(days) > 1 and bool(np.diff(days).min() < 20)
 
 
-def _reasons(rows: int, masks: dict[str, np.ndarray]) -> np.ndarray:
+def first_reasons(rows: int, masks: dict[str, np.ndarray]) -> np.ndarray:
     reasons = np.full(rows, "", dtype=object)
     for reason, mask in reversed(masks.items()):
         reasons[mask] = reason

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hpnet.data.dates import DAYS_IN_YEAR, to_dates, to_day
+from hpnet.tables.dates import DAYS_IN_YEAR, to_dates, to_day
 
 _START = to_day("2021-01-01")
 _YEARS = 4

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from hpnet.data.cells import as_labels
-from hpnet.data.dates import to_dates
 from hpnet.data.houses import Houses
 from hpnet.data.options import DataOptions
 from hpnet.errors import require
+from hpnet.tables.cells import as_labels
+from hpnet.tables.dates import to_dates
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
 

@@ -15,10 +15,10 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from hpnet.data.dataset import load_dataset
 from hpnet.data.options import DataOptions
 from hpnet.errors import require, suggest
 from hpnet.estimators.catalogue import NETWORKS, Candidate
+from hpnet.features.dataset import load_dataset
 from hpnet.training.fitting import Training
 from hpnet.valuation.valuer import calibrated_valuer, final_valuer
 

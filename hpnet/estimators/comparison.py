@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hpnet.data.dataset import Dataset
 from hpnet.errors import require
 from hpnet.estimators.trials import Trial
 from hpnet.evaluation.bootstrap import paired_bootstrap
 from hpnet.evaluation.metrics import score
 from hpnet.evaluation.weights import Rule, averaging_weights
+from hpnet.features.dataset import Dataset
 from hpnet.valuation.calibration import Calibration
 from hpnet.valuation.familiarity import Familiarity
 from hpnet.valuation.predictor import Average, Prediction, blend

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from hpnet.data.dataset import Dataset
 from hpnet.data.houses import Houses
 from hpnet.data.schema import Column
+from hpnet.features.dataset import Dataset
 
 _MOST_SALES = 30_000
 _MOST_LEVELS_FITTED = 80

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GroupKFold, ParameterGrid
 
-from hpnet.data.dataset import Dataset, Lesson
 from hpnet.estimators.catalogue import Candidate
+from hpnet.features.dataset import Dataset
+from hpnet.features.training_sales import TrainingSales
 from hpnet.training.fitting import Training
 from hpnet.training.regressor import Regressor
 from hpnet.valuation.design import Design
@@ -77,7 +78,7 @@ class Recipe:
         predictors, history = self._fit(self.dataset, chosen, self.keep, folder)
         seconds = time.perf_counter() - started
         validation, test = (
-            replace(predictors[0].predict(train.prepared(sales)), evidence=None)
+            replace(predictors[0].predict(train.query(sales)), evidence=None)
             for sales in (self.dataset.validation, self.dataset.test)
         )
         scored = predictors[0]
@@ -92,9 +93,9 @@ class Recipe:
         values = np.empty(len(sales))
         splitter = GroupKFold(folds, shuffle=True, random_state=self.dataset.options.split_seed)
         for used, held in splitter.split(values, groups=sales.keys[:, 1]):
-            fold = replace(self.dataset, train=Lesson(sales[used], index))
+            fold = replace(self.dataset, train=TrainingSales(sales[used], index))
             predictor = self._fit(fold, setting, final=False)[0][0]
-            values[held] = predictor.predict(fold.train.prepared(sales[held])).value
+            values[held] = predictor.predict(fold.train.query(sales[held])).value
         return values
 
     def _fit(
@@ -113,11 +114,13 @@ class Recipe:
             training.run()
             return list(model.predictors()), model.history
         lessons = [dataset.train, dataset.everything] if final else [dataset.train]
-        return [self._fit_baseline(dataset, lesson, setting) for lesson in lessons], {}
+        return [self._fit_baseline(dataset, past, setting) for past in lessons], {}
 
-    def _fit_baseline(self, dataset: Dataset, lesson: Lesson, setting: dict[str, Any]) -> Predictor:
-        design, values = Design.fit(dataset, lesson, self.candidate), lesson.values(lesson.sales)
+    def _fit_baseline(
+        self, dataset: Dataset, past: TrainingSales, setting: dict[str, Any]
+    ) -> Predictor:
+        design, values = Design.fit(dataset, self.candidate), past.values(past.sales)
         target = Target.fit(values, self.candidate.log_price)
         estimator = self.candidate.build(self.seed, setting)
-        estimator.fit(design.matrix(lesson.prepared(lesson.sales)), target.encode(values))
+        estimator.fit(design.matrix(past.query_itself()), target.encode(values))
         return EstimatorPredictor(design, target, StoredEstimator.of(estimator))

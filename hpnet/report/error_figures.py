@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from hpnet.data.dates import to_dates
 from hpnet.report import charts
 from hpnet.report.charts import Figure, axis, layout, line, log_axis, points, series
 from hpnet.report.rendering import money, signed
 from hpnet.report.study import Study
+from hpnet.tables.dates import to_dates
 
 _MOST_POINTS = 2500
 _FEWEST_FOR_TREND = 60

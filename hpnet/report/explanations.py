@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from hpnet.data.houses import Houses
-from hpnet.data.options import FileOptions
-from hpnet.data.writing import write_table
-from hpnet.files import check_output
+from hpnet.tables.files import check_output
+from hpnet.tables.options import FileOptions
+from hpnet.tables.writing import write_table
 from hpnet.valuation.evidence import Explanation
 from hpnet.valuation.valuer import Terms, Valuer
 
@@ -85,7 +85,7 @@ def _write_pages(
             own_value=explanation.own_value[at],
             comparables=comparables,
             comparable_attributes=_attributes(
-                valuer, valuer.lesson.sales[comparables["sale"].to_numpy()]
+                valuer, valuer.past.sales[comparables["sale"].to_numpy()]
             ),
         )
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from hpnet.data.dates import DAYS_IN_MONTH, to_dates
-from hpnet.data.market_index import MarketIndex
 from hpnet.evaluation.forecast import autocorrelations, backtest, forecast_levels
+from hpnet.features.market_index import MarketIndex
 from hpnet.report import charts
 from hpnet.report.charts import Figure, Spec, axis, label_axis, layout, line, log_axis, series
 from hpnet.report.study import Study
+from hpnet.tables.dates import DAYS_IN_MONTH, to_dates
 
 MOST_ATTRIBUTES = 36
 _MONTHS_TO_FORECAST = 24

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hpnet.data.dataset import Dataset
 from hpnet.data.houses import Houses
-from hpnet.data.summary import describe_rows
-from hpnet.data.writing import write_table
 from hpnet.errors import listing
 from hpnet.evaluation.metrics import format_scores, score
 from hpnet.evaluation.ratio_study import ratio_statistics, ratio_study
-from hpnet.files import write_json
+from hpnet.features.dataset import Dataset
 from hpnet.report.page import write_report
 from hpnet.report.study import Study
+from hpnet.report.summary import describe_rows
+from hpnet.tables.files import write_json
+from hpnet.tables.writing import write_table
 from hpnet.valuation.importance import permutation_importance
 from hpnet.valuation.valuer import Terms, Valuer
 
@@ -35,7 +35,7 @@ def study_of(
     """Scores and the ratio study, beside the median past price and any rival's values."""
     valued = valuer.value(sales, Terms(coverage))
     estimate, lower, upper = valued[["estimate", "lower", "upper"]].to_numpy().T
-    naive = np.full(len(sales), np.median(valuer.lesson.sales.price))
+    naive = np.full(len(sales), np.median(valuer.past.sales.price))
     scores = {valuer.name: score(estimate, sales.price), BASELINE: score(naive, sales.price)}
     ratios = ratio_study(estimate, sales.price, lower, upper, groups)
     study = Study(title, valuer.schema, sales, sales, valued, coverage, split_name, scores, ratios)
@@ -93,8 +93,8 @@ class Outcome:
                 f"the saved model leaves them out: row {listing(doubted['row'])}."
             )
         self.study.importance = permutation_importance(scored, dataset.validation)
-        if dataset.options.market_index and len(final.lesson.index.days) > 1:
-            self.study.index = final.lesson.index
+        if dataset.options.market_index and len(final.past.index.days) > 1:
+            self.study.index = final.past.index
 
     @property
     def scores(self) -> dict[str, float]:
@@ -140,7 +140,7 @@ class Outcome:
     def _seeds(self) -> dict[str, Any]:
         """Each seed's own scores, where several were trained side by side."""
         member_values = getattr(self.scored.predictor, "member_values", None)
-        lesson, test = self.dataset.train, self.dataset.test
-        members = member_values(lesson.prepared(test)) if member_values else []
-        scores = [score(np.exp(values + lesson.index(test.day)), test.price) for values in members]
+        past, test = self.dataset.train, self.dataset.test
+        members = member_values(past.query(test)) if member_values else []
+        scores = [score(np.exp(values + past.index(test.day)), test.price) for values in members]
         return {"members": scores} if len(scores) > 1 else {}

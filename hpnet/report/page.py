@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hpnet.data.dates import to_dates
-from hpnet.data.summary import roles_table
 from hpnet.evaluation import ratio_study
 from hpnet.report import market_figures, model_figures, verdict
 from hpnet.report.error_figures import error_figures
 from hpnet.report.rendering import write_page
 from hpnet.report.study import Study
+from hpnet.report.summary import roles_table
+from hpnet.tables.dates import to_dates
 
 _WORST_MISSES = 15
 

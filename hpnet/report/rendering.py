@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hpnet.files import write_text
+from hpnet.tables.files import write_text
 
 _ABSENT = "–"
 

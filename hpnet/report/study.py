@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from hpnet.data.houses import Houses
-from hpnet.data.market_index import MarketIndex
 from hpnet.data.schema import Schema
+from hpnet.features.market_index import MarketIndex
 
 Curves = dict[str, list[tuple[float, float]]]
 

@@ -8,10 +8,11 @@ import torch
 from lightning.pytorch.loggers import TensorBoardLogger
 from torch import Tensor
 
-from hpnet.data.attribute_options import AttributeOptions, require_choice
-from hpnet.data.attributes import Attributes, interpolated, without_dearest
-from hpnet.data.dataset import Dataset, Lesson
 from hpnet.errors import HpnetError
+from hpnet.features.dataset import Dataset
+from hpnet.features.papers.attribute_options import AttributeOptions, require_choice
+from hpnet.features.papers.attributes import Attributes, interpolated, without_dearest
+from hpnet.features.training_sales import TrainingSales
 from hpnet.training import gan_quality
 from hpnet.training.gan import Gan, GanOptions
 from hpnet.training.regressor import Regressor
@@ -73,12 +74,12 @@ class AttributeRegressor(Regressor):
         self._load()
         return len(self._targets)
 
-    def load_lesson(self, lesson: Lesson) -> None:
-        real = self._real_examples(lesson) if self.finishing else self._training
+    def load_sales(self, past: TrainingSales) -> None:
+        real = self._real_examples(past) if self.finishing else self._training
         self._inputs, self._targets = self._on_device(np.vstack([real, self._generated]))
         # The final part has already learnt from the validation rows, so it checks nothing on them.
         held = self.dataset.validation[: 0 if self.finishing else None]
-        self._held, self._held_targets = self._on_device(self.attributes.examples(lesson, held))
+        self._held, self._held_targets = self._on_device(self.attributes.examples(past, held))
 
     def tables(self) -> list[Tensor]:
         return [self._inputs, self._targets]
@@ -92,7 +93,7 @@ class AttributeRegressor(Regressor):
         values = self.attributes.price.values(scaled).mean(axis=0)
         return torch.tensor(values, dtype=torch.float32, device=self.device)
 
-    def predictor(self, network: StoredNetwork, lesson: Lesson) -> AttributePredictor:
+    def predictor(self, network: StoredNetwork) -> AttributePredictor:
         return AttributePredictor(self.attributes, network)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -105,9 +106,9 @@ class AttributeRegressor(Regressor):
         for gan in self._gans:
             gan.network.average.load_state_dict(checkpoint["hpnet"]["generator"])
 
-    def _real_examples(self, lesson: Lesson) -> np.ndarray:
-        sales = without_dearest(lesson, self.data_steps.drop_dearest).sales
-        return interpolated(self.attributes.examples(lesson, sales), self.data_steps.interpolate)
+    def _real_examples(self, past: TrainingSales) -> np.ndarray:
+        sales = without_dearest(past, self.data_steps.drop_dearest).sales
+        return interpolated(self.attributes.examples(past, sales), self.data_steps.interpolate)
 
     def _on_device(self, examples: np.ndarray) -> tuple[Tensor, Tensor]:
         with torch.inference_mode(False):  # A resumed run may load its rows while validating.

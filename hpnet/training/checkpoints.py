@@ -10,7 +10,7 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
 
 from hpnet.errors import HpnetError, require
-from hpnet.files import replacing
+from hpnet.tables.files import replacing
 from hpnet.training.migration import CHECKPOINT_VERSION
 
 LAST = Path("checkpoints", "last.ckpt")

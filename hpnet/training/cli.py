@@ -9,7 +9,7 @@ from typing import Any
 from lightning.pytorch import seed_everything
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
-from hpnet.commands import Parser, field_help_only_if_asked
+from hpnet.cli.parser import Parser, field_help_only_if_asked
 from hpnet.errors import HpnetError, require, suggest
 from hpnet.training import MODELS
 from hpnet.training.checkpoints import module_name, read_checkpoint
@@ -134,6 +134,8 @@ def _with_resumed_config(arguments: list[str]) -> list[str]:
         return arguments
     checkpoint, config = read_checkpoint(path), Path(path).absolute().parent.parent / "config.yaml"
     resumed = ["--config", str(config)] if config.is_file() else []
+    if checkpoint["hpnet"]["version"] <= 2:
+        resumed += ["--data.rules_of", "0.2"]  # Its weights fit the sales as they were then read.
     if (name := module_name(checkpoint)) in _NAMES:
         # The defaults may have changed since the checkpoint was written.
         model = {"class_path": name, "init_args": checkpoint["hyper_parameters"]}

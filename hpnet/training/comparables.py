@@ -1,6 +1,5 @@
 """Training the default model."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from hpnet.data.comparables import Likeness
-from hpnet.data.dataset import Dataset, Lesson
 from hpnet.errors import require
+from hpnet.features.comparables import Similarity
+from hpnet.features.dataset import Dataset
+from hpnet.features.training_sales import TrainingSales
 from hpnet.networks.comparables import Sales, Subjects
 from hpnet.networks.muon import MuonAdamW
 from hpnet.training.regressor import Regressor
@@ -62,11 +62,10 @@ class ComparablesCNN(Regressor):
     def prepare(self, dataset: Dataset, seed: int) -> None:
         super().prepare(dataset, seed)
         options, sales, encoding = self.hparams, dataset.train.sales, dataset.encoding
-        likeness = Likeness.fit(sales, encoding, dataset.hedonic)
+        similarity = Similarity.fit(sales, encoding, dataset.hedonic)
         values = dataset.train.values(sales)
         self._comparison = Comparison(
-            dataset.train,
-            likeness,
+            similarity,
             options["nearest"],
             options["alike"],
             values.mean(),
@@ -77,8 +76,8 @@ class ComparablesCNN(Regressor):
             "comparables",
             numbers=len(encoding.curves) + len(encoding.flagged) + 3,
             levels=[len(levels) for levels in encoding.levels],
-            grid_categories=len(likeness.categories),
-            grid_attributes=len(likeness.attributes),
+            grid_categories=len(similarity.categories),
+            grid_attributes=len(similarity.attributes),
             members=self.option("members", int(np.clip(round(2 * self._size**-0.6), 1, 8))),
             width=self.option("width", 16 * int(np.clip(round(4 * self._size**0.2), 4, 6))),
             channels=options["channels"],
@@ -90,7 +89,7 @@ class ComparablesCNN(Regressor):
         return int(np.clip(round(28 * self._size**-0.3), 8, 18))
 
     def training_rows(self) -> int:
-        return len(self.lesson.sales)
+        return len(self.past.sales)
 
     def steps_per_epoch(self) -> int:
         rows = len(self.dataset.train.sales)
@@ -122,13 +121,12 @@ class ComparablesCNN(Regressor):
             self.option("weight_decay", min(100 / steps, 1.0)),
         )
 
-    def load_lesson(self, lesson: Lesson) -> None:
-        comparison = self._comparing(lesson)
-        self._subjects = comparison.subjects(comparison.search.sales, self.device)
-        self._targets = comparison.targets(self.device)
+    def load_sales(self, past: TrainingSales) -> None:
+        comparison = self._comparison
+        self._subjects = comparison.subjects(past.query_itself(), self.device)
+        self._targets = comparison.targets(past, self.device)
         if not self.finishing:
-            held = comparison.likeness.describe(lesson.prepared(self.dataset.validation))
-            self._held = comparison.subjects(held, self.device)
+            self._held = comparison.subjects(past.query(self.dataset.validation), self.device)
         self._refresh()
 
     def on_train_epoch_start(self) -> None:
@@ -164,13 +162,8 @@ class ComparablesCNN(Regressor):
         estimate = self.network(self._held.take(rows), self._sales).estimate.mean(0)
         return estimate * self._comparison.scale + self._comparison.centre
 
-    def predictor(self, network: StoredNetwork, lesson: Lesson) -> ComparablesPredictor:
-        return ComparablesPredictor(self._comparing(lesson), network)
-
-    def _comparing(self, lesson: Lesson) -> Comparison:
-        if lesson is not self._comparison.lesson:
-            self._comparison = replace(self._comparison, lesson=lesson)
-        return self._comparison
+    def predictor(self, network: StoredNetwork) -> ComparablesPredictor:
+        return ComparablesPredictor(self._comparison, network)
 
     def _refresh(self) -> None:
         """Revalue the sales once an epoch, without gradients, which keeps a step cheap."""

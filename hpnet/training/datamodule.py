@@ -7,8 +7,8 @@ from typing import Any, cast
 import torch
 from lightning.pytorch import LightningDataModule, Trainer
 
-from hpnet.data.dataset import Dataset, load_dataset
 from hpnet.data.options import DataOptions
+from hpnet.features.dataset import Dataset, load_dataset
 from hpnet.training.trainable import Trainable
 
 _VALIDATION_BATCH = 1024

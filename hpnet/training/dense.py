@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from hpnet.data.attribute_options import AttributeOptions
-from hpnet.data.pixel_layout import lay_out
 from hpnet.errors import require
+from hpnet.features.papers.attribute_options import AttributeOptions
+from hpnet.features.papers.pixel_layout import lay_out
 from hpnet.training.attribute_regressor import AttributeRegressor
 from hpnet.training.gan import GanOptions, can_fuse
 

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hpnet.data.attribute_options import AttributeOptions, require_choice
-from hpnet.data.attributes import SCALINGS
-from hpnet.data.dataset import Lesson
 from hpnet.errors import require
+from hpnet.features.papers.attribute_options import AttributeOptions, require_choice
+from hpnet.features.papers.attributes import SCALINGS
+from hpnet.features.training_sales import TrainingSales
 from hpnet.networks.full_batch import FullBatchAdam, FullBatchOptimizer, GradientDescent, Traingdx
 from hpnet.networks.tansig import ACTIVATIONS
 from hpnet.training.attribute_regressor import AttributeRegressor
@@ -89,8 +89,8 @@ class FCNN(AttributeRegressor):
         scored = math.ceil(self.hparams["updates"] / self._updates_per_epoch)
         return math.ceil(scored / (1 - self.final_share) - 1e-9)
 
-    def load_lesson(self, lesson: Lesson) -> None:
-        super().load_lesson(lesson)
+    def load_sales(self, past: TrainingSales) -> None:
+        super().load_sales(past)
         self._watched = self._held, self._held_targets
         if most := self.hparams["most_rows"]:
             self._inputs, self._targets = _sample(self._inputs, self._targets, most)

@@ -17,8 +17,8 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.exceptions import MisconfigurationException, SIGTERMException
 from tqdm.auto import tqdm
 
-from hpnet.data.dataset import Dataset
 from hpnet.errors import HpnetError, require
+from hpnet.features.dataset import Dataset
 from hpnet.training.checkpoints import (
     LAST,
     AtomicCheckpointIO,

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hpnet.data.attribute_options import require_choice
-from hpnet.data.attributes import without_dearest
-from hpnet.data.dataset import Dataset
 from hpnet.data.houses import Houses
-from hpnet.data.row_coding import RowCoding
 from hpnet.errors import require
+from hpnet.features.dataset import Dataset
+from hpnet.features.papers.attribute_options import require_choice
+from hpnet.features.papers.attributes import without_dearest
+from hpnet.features.papers.row_coding import RowCoding
 from hpnet.networks.gan import TableGan, moment_loss, moments
 from hpnet.training.trainable import Trainable
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from scipy.stats import ks_2samp
 
-from hpnet.data.attribute_types import correlations
-from hpnet.data.dataset import Dataset
 from hpnet.data.houses import Houses
-from hpnet.data.pixel_layout import lay_out, pixel_matrices
-from hpnet.data.row_coding import measures
 from hpnet.evaluation.metrics import score
+from hpnet.features.dataset import Dataset
+from hpnet.features.papers.attribute_types import correlations
+from hpnet.features.papers.pixel_layout import lay_out, pixel_matrices
+from hpnet.features.papers.row_coding import measures
 
 MOST_ROWS = 20_000
 _NEAREST_ROWS = 1000
@@ -120,10 +120,10 @@ def _scores_after_learning(dataset: Dataset, sales: Houses) -> dict[str, float]:
     def inputs(houses: Houses) -> np.ndarray:
         return np.hstack([_numbers(dataset, houses), dataset.encoding.codes(houses)])
 
-    lesson, held = dataset.train, dataset.validation
+    past, held = dataset.train, dataset.validation
     trees = HistGradientBoostingRegressor(early_stopping=False, random_state=0)
-    values = trees.fit(inputs(sales), lesson.values(sales)).predict(inputs(held))
-    return score(np.exp(values + lesson.index(held.day)), held.price)
+    values = trees.fit(inputs(sales), past.values(sales)).predict(inputs(held))
+    return score(np.exp(values + past.index(held.day)), held.price)
 
 
 def _numbers(dataset: Dataset, sales: Houses) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-CHECKPOINT_VERSION = 2
+CHECKPOINT_VERSION = 3
 
 
 def migrate(checkpoint: dict[str, Any], training_rows: int) -> None:
@@ -16,6 +16,7 @@ def migrate(checkpoint: dict[str, Any], training_rows: int) -> None:
             own["epochs"] = max(8, round(28 * min(max(size**0.15, 0.7), 1, size**-0.3)))
             for optimizer in checkpoint.get("optimizer_states", []):
                 _move_to_muon(optimizer)
+    own["version"] = CHECKPOINT_VERSION
 
 
 def _move_to_muon(optimizer: dict[str, Any]) -> None:

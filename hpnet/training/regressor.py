@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hpnet.data.dataset import Lesson
 from hpnet.errors import require
 from hpnet.evaluation.metrics import score
+from hpnet.features.training_sales import TrainingSales
 from hpnet.training.trainable import Trainable
 from hpnet.valuation.predictor import Predictor
 from hpnet.valuation.stored_network import StoredNetwork, build_network
@@ -36,17 +36,17 @@ class Regressor(Trainable):
         )
         self.final_share = final_share
         self.scored_weights: dict[str, Tensor] | None = None
-        self._loaded: Lesson | None = None
+        self._loaded: TrainingSales | None = None
 
-    def load_lesson(self, lesson: Lesson) -> None:
-        """Put the lesson's rows on the device and, unless finishing, the validation rows."""
+    def load_sales(self, past: TrainingSales) -> None:
+        """Put the past's rows on the device and, unless finishing, the validation rows."""
         raise NotImplementedError
 
     def validation_values(self, rows: Tensor) -> Tensor:
         """Log prices, less the market's level, for these positions among the validation rows."""
         raise NotImplementedError
 
-    def predictor(self, network: StoredNetwork, lesson: Lesson) -> Predictor:
+    def predictor(self, network: StoredNetwork) -> Predictor:
         raise NotImplementedError
 
     def prerequisite(self) -> Trainable | None:
@@ -67,8 +67,7 @@ class Regressor(Trainable):
             )
             for weights in (self.scored_weights or final, final)
         )
-        train, everything = self.dataset.train, self.dataset.everything
-        return self.predictor(scored, train), self.predictor(saved, everything)
+        return self.predictor(scored), self.predictor(saved)
 
     @property
     def largest_batch(self) -> int:
@@ -86,7 +85,7 @@ class Regressor(Trainable):
         return self.scored_weights is not None
 
     @property
-    def lesson(self) -> Lesson:
+    def past(self) -> TrainingSales:
         return self.dataset.everything if self.finishing else self.dataset.train
 
     def on_train_epoch_start(self) -> None:
@@ -134,9 +133,9 @@ class Regressor(Trainable):
         self.scored_weights = checkpoint["hpnet"]["scored_weights"]
 
     def _load(self) -> None:
-        if self._loaded is not self.lesson:
-            self.load_lesson(self.lesson)
-            self._loaded = self.lesson
+        if self._loaded is not self.past:
+            self.load_sales(self.past)
+            self._loaded = self.past
 
     def _weights(self) -> dict[str, Tensor]:
         return {name: each.detach().clone() for name, each in self.network.state_dict().items()}

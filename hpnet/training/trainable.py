@@ -9,8 +9,8 @@ import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor
 
-from hpnet.data.dataset import Dataset
 from hpnet.errors import HpnetError, require
+from hpnet.features.dataset import Dataset
 from hpnet.training.migration import CHECKPOINT_VERSION, migrate
 
 History = dict[str, list[tuple[float, float]]]

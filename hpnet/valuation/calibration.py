@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hpnet.data.dataset import Dataset
 from hpnet.errors import require
 from hpnet.evaluation.ranges import Ranges
 from hpnet.evaluation.ratio_study import prb
-from hpnet.valuation.familiarity import Familiarity, Strangeness
+from hpnet.features.dataset import Dataset
+from hpnet.valuation.familiarity import Familiarity, Novelty
 from hpnet.valuation.predictor import Prediction
 
 # Inside the standard of 0.05 by about the sampling error of the validation rows.
@@ -38,13 +38,13 @@ class Calibration:
             "The model's estimates are not finite. Lower its learning rate, or check its options.",
         )
         price, level = dataset.validation.price, dataset.train.index(dataset.validation.day)
-        strangeness = familiarity.assess(dataset.validation, dataset.schema)
+        novelty = familiarity.assess(dataset.validation, dataset.schema)
         centre, spread = float(prediction.value.mean()), float(prediction.value.std()) or 1.0
         stretch = 0.0
         if dataset.options.tier_correction:
             stretch = _fair_stretch(prediction.value - centre, centre + level, price)
         errors = prediction.value + stretch * (prediction.value - centre) + level - np.log(price)
-        signs = _signs(prediction, strangeness, centre, spread)
+        signs = _signs(prediction, novelty, centre, spread)
         return cls(centre, spread, stretch, Ranges.fit(errors, signs, _PRIOR, _LEAST))
 
     def carried_over(self, before: Prediction, after: Prediction) -> "Calibration":
@@ -62,18 +62,16 @@ class Calibration:
         return value + self.stretch * (value - self.centre)
 
     def widths(
-        self, prediction: Prediction, strangeness: Strangeness, coverage: float
+        self, prediction: Prediction, novelty: Novelty, coverage: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        signs = _signs(prediction, strangeness, self.centre, self.spread)
-        return self.ranges.widths(signs, strangeness.doubt, coverage)
+        signs = _signs(prediction, novelty, self.centre, self.spread)
+        return self.ranges.widths(signs, novelty.doubt, coverage)
 
 
-def _signs(
-    prediction: Prediction, strangeness: Strangeness, centre: float, spread: float
-) -> np.ndarray:
+def _signs(prediction: Prediction, novelty: Novelty, centre: float, spread: float) -> np.ndarray:
     tier = ((prediction.value - centre) / spread).clip(-2.5, 2.5)
     own = np.zeros(len(tier)) if prediction.log_spread is None else prediction.log_spread
-    return np.column_stack([own, strangeness.signs, tier, tier**2])
+    return np.column_stack([own, novelty.signs, tier, tier**2])
 
 
 def _fair_stretch(offset: np.ndarray, middle: np.ndarray, price: np.ndarray) -> float:

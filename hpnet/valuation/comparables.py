@@ -1,14 +1,12 @@
-"""The comparables network, with the sales that it compares with."""
+"""The comparables network as a predictor."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import torch
 
-from hpnet.data.comparables import Description, Likeness, Search
-from hpnet.data.dataset import Lesson
-from hpnet.data.houses import Houses
+from hpnet.features.comparables import Similarity
+from hpnet.features.training_sales import Query, TrainingSales
 from hpnet.networks.comparables import Sales, Subjects
 from hpnet.valuation.predictor import Evidence, Prediction
 from hpnet.valuation.stored_network import StoredNetwork
@@ -16,27 +14,23 @@ from hpnet.valuation.stored_network import StoredNetwork
 
 @dataclass
 class Comparison:
-    """Past sales, ready to be searched and to fill a grid."""
+    """How past sales are found and put into a grid."""
 
-    lesson: Lesson
-    likeness: Likeness
+    similarity: Similarity
     nearest: int
     alike: int
     centre: float
     scale: float
     """Values are standardised by `centre` and `scale`, which come from the training rows."""
 
-    @cached_property
-    def search(self) -> Search:
-        described = self.likeness.describe(self.lesson.prepared(self.lesson.sales))
-        return Search(described, self.nearest, self.alike)
-
-    def subjects(self, houses: Description, device: torch.device | str) -> Subjects:
-        arrays = houses.numbers, houses.codes, houses.grid, self.search.find(houses)
+    def subjects(self, query: Query, device: torch.device | str) -> Subjects:
+        houses = self.similarity.describe(query.houses)
+        found = self.similarity.search(query.past).find(houses, self.nearest, self.alike)
+        arrays = houses.numbers, houses.codes, houses.grid, found
         return Subjects(*(torch.as_tensor(array, device=device) for array in arrays))
 
-    def targets(self, device: torch.device | str) -> torch.Tensor:
-        values = (self.lesson.values(self.lesson.sales) - self.centre) / self.scale
+    def targets(self, past: TrainingSales, device: torch.device | str) -> torch.Tensor:
+        values = (past.values(past.sales) - self.centre) / self.scale
         return torch.tensor(values, dtype=torch.float32, device=device)
 
 
@@ -45,21 +39,21 @@ class ComparablesPredictor:
     comparison: Comparison
     network: StoredNetwork
 
-    @cached_property
-    def _sales(self) -> Sales:
-        past = self.comparison.search.sales
+    def _sales(self, past: TrainingSales) -> Sales:
+        sold = self.comparison.similarity.search(past).sales
         base = self.network.module.cpu().base_values(
-            *map(torch.as_tensor, (past.numbers, past.codes))
+            *map(torch.as_tensor, (sold.numbers, sold.codes))
         )
-        return Sales(torch.as_tensor(past.grid), self.comparison.targets("cpu"), base)
+        return Sales(torch.as_tensor(sold.grid), self.comparison.targets(past, "cpu"), base)
 
-    def predict(self, houses: Houses, device: str = "cpu") -> Prediction:
-        comparison = self.comparison
-        sales = Sales(*(table.to(device) for table in self._sales))
+    def predict(self, query: Query) -> Prediction:
+        comparison, device = self.comparison, query.device
+        sold = query.past.derived(self, lambda: self._sales(query.past))
+        sales = Sales(*(table.to(device) for table in sold))
         network = self.network.module
         if network.base.weight.device != sales.base.device:
             network.to(device)
-        subjects = comparison.subjects(comparison.likeness.describe(houses), device)
+        subjects = comparison.subjects(query, device)
         size = 512 if device == "cpu" else 16_384
         pieces = []
         with torch.inference_mode():

@@ -2,15 +2,14 @@
 
 import itertools
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from hpnet.data.comparables import Likeness, Search
-from hpnet.data.dataset import Dataset, Lesson
-from hpnet.data.encoding import Curve, Encoding
-from hpnet.data.houses import Houses
+from hpnet.features.comparables import Similarity
+from hpnet.features.dataset import Dataset
+from hpnet.features.encoding import Curve, Encoding
+from hpnet.features.training_sales import Query
 
 _ONE_HOT_LEVELS = 100
 _EXPANDED_COLUMNS = 10
@@ -35,20 +34,14 @@ class DesignOptions:
 class Neighbourhood:
     """What the comparables sold for, as such and beyond what their attributes explain."""
 
-    lesson: Lesson
-    likeness: Likeness
+    similarity: Similarity
     slopes: np.ndarray
 
-    @cached_property
-    def _search(self) -> Search:
-        return Search(
-            self.likeness.describe(self.lesson.prepared(self.lesson.sales)), _NEAREST, _ALIKE
-        )
-
-    def columns(self, houses: Houses) -> np.ndarray:
-        own, past = self.likeness.describe(houses), self._search.sales
-        found = self._search.find(own)
-        values = self.lesson.values(self.lesson.sales)
+    def columns(self, query: Query) -> np.ndarray:
+        search = self.similarity.search(query.past)
+        own, past = self.similarity.describe(query.houses), search.sales
+        found = search.find(own, _NEAREST, _ALIKE)
+        values = query.past.values(query.past.sales)
         linear, past_linear = (
             (each.numbers[:, : len(self.slopes)] * self.slopes).sum(1) for each in (own, past)
         )
@@ -76,7 +69,7 @@ class Design:
     neighbourhood: Neighbourhood | None
 
     @classmethod
-    def fit(cls, dataset: Dataset, lesson: Lesson, options: DesignOptions) -> "Design":
+    def fit(cls, dataset: Dataset, options: DesignOptions) -> "Design":
         sales, hedonic, encoding = dataset.train.sales, dataset.hedonic, dataset.encoding
         if options.scaling == "standard":
             encoding = Encoding(
@@ -109,12 +102,12 @@ class Design:
         neighbourhood = None
         if options.neighbours:
             neighbourhood = Neighbourhood(
-                lesson, Likeness.fit(sales, dataset.encoding, hedonic), hedonic.slopes
+                Similarity.fit(sales, dataset.encoding, hedonic), hedonic.slopes
             )
         return cls(encoding, clusters, products, neighbourhood)
 
-    def matrix(self, houses: Houses) -> np.ndarray:
-        encoding = self.encoding
+    def matrix(self, query: Query) -> np.ndarray:
+        encoding, houses = self.encoding, query.houses
         numbers = np.column_stack([encoding.attributes(houses), encoding.place_and_time(houses)])
         if self.clusters is not None:
             _fill_from_clusters(
@@ -125,7 +118,7 @@ class Design:
             # The commonest level, code 1, is the one that the others are measured against.
             blocks.append(codes[:, None] == np.arange(2, min(len(levels), _ONE_HOT_LEVELS + 1)))
         if self.neighbourhood:
-            blocks.append(self.neighbourhood.columns(houses))
+            blocks.append(self.neighbourhood.columns(query))
         return np.column_stack(blocks).astype(np.float32)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hpnet.data.houses import Houses
 from hpnet.errors import listing, require
+from hpnet.features.training_sales import Query
 from hpnet.valuation.design import Design
 from hpnet.valuation.predictor import Prediction
 
@@ -101,5 +101,5 @@ class EstimatorPredictor:
     target: Target
     estimator: StoredEstimator
 
-    def predict(self, houses: Houses, device: str = "cpu") -> Prediction:
-        return Prediction(self.target.decode(self.estimator.predict(self.design.matrix(houses))))
+    def predict(self, query: Query) -> Prediction:
+        return Prediction(self.target.decode(self.estimator.predict(self.design.matrix(query))))

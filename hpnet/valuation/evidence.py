@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import exprel
 
-from hpnet.data.dates import to_dates
 from hpnet.data.houses import Houses
+from hpnet.tables.dates import to_dates
 from hpnet.valuation.predictor import Evidence
 
 

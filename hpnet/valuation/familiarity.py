@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from hpnet.data.dataset import Dataset, Lesson
-from hpnet.data.dates import DAYS_IN_MONTH, DAYS_IN_YEAR
-from hpnet.data.encoding import Encoding
-from hpnet.data.hedonic import spread_out
 from hpnet.data.houses import Houses
-from hpnet.data.market_index import MarketIndex
 from hpnet.data.schema import Schema
+from hpnet.features.dataset import Dataset
+from hpnet.features.encoding import Encoding
+from hpnet.features.hedonic import spread_out
+from hpnet.features.market_index import MarketIndex
+from hpnet.features.training_sales import TrainingSales
+from hpnet.tables.dates import DAYS_IN_MONTH, DAYS_IN_YEAR
 
 _NEIGHBOUR = 5
 _KEY_EFFECT = 0.03
@@ -22,7 +23,7 @@ _LEAST_YEARLY_DRIFT = 0.05
 
 
 @dataclass
-class Strangeness:
+class Novelty:
     signs: np.ndarray
     """(rows, 2): how thin the local market is, and how unusual the attributes are."""
     doubt: np.ndarray
@@ -33,24 +34,24 @@ class Strangeness:
 
 @dataclass
 class Familiarity:
-    lesson: Lesson
+    past: TrainingSales
     encoding: Encoding
     number_effects: np.ndarray
     category_effects: np.ndarray
 
     @classmethod
-    def fit(cls, dataset: Dataset, lesson: Lesson) -> "Familiarity":
+    def fit(cls, dataset: Dataset, past: TrainingSales) -> "Familiarity":
         codes = dataset.encoding.codes(dataset.train.sales).T
         effects = zip(dataset.hedonic.category_effects, codes, strict=True)
         return cls(
-            lesson,
+            past,
             dataset.encoding,
             abs(dataset.hedonic.slopes[: len(dataset.encoding.curves)]),
             np.array([effect[column].std() for effect, column in effects]),
         )
 
-    def assess(self, houses: Houses, schema: Schema) -> Strangeness:
-        found = Strangeness(np.zeros((len(houses), 2)), np.zeros(len(houses)), {})
+    def assess(self, houses: Houses, schema: Schema) -> Novelty:
+        found = Novelty(np.zeros((len(houses), 2)), np.zeros(len(houses)), {})
 
         def note(
             reason: str, rows: np.ndarray, deviation: np.ndarray | float, warn: bool = True
@@ -93,7 +94,7 @@ class Familiarity:
                 unseen = np.array([label not in seen for label in houses.categories[:, at]], bool)
                 effect = self.category_effects[at]
                 note(f"{name} is missing or new", unseen, effect, effect >= _KEY_EFFECT)
-        if len((index := self.lesson.index).days):
+        if len((index := self.past.index).days):
             beyond = np.fmax(np.fmax(houses.day - index.last_day, index.days[0] - houses.day), 0)
             found.doubt += drift_variance(index, beyond / DAYS_IN_MONTH)
             note("dated over a year from the period of the sales", beyond > DAYS_IN_YEAR, 0.0)
@@ -101,7 +102,7 @@ class Familiarity:
 
     @cached_property
     def _tree(self) -> KDTree | None:
-        place = self.lesson.sales.place[self.lesson.sales.located]
+        place = self.past.sales.place[self.past.sales.located]
         return KDTree(spread_out(place), balanced_tree=False) if len(place) > _NEIGHBOUR else None
 
     def _distance(self, place: np.ndarray) -> np.ndarray:
@@ -112,19 +113,19 @@ class Familiarity:
     @cached_property
     def _usual_distances(self) -> tuple[float, float]:
         """How far the fifth nearest sale usually is, and how far it can be within the area."""
-        place = self.lesson.sales.place[self.lesson.sales.located]
+        place = self.past.sales.place[self.past.sales.located]
         usual, rare = np.quantile(self._distance(place[:: len(place) // 2000 + 1]), [0.5, 0.99])
         return max(usual, 0.05), max(3 * rare, 1.0)
 
     @cached_property
     def _price_spread(self) -> float:
-        return float(self.lesson.values(self.lesson.sales).std())
+        return float(self.past.values(self.past.sales).std())
 
     @cached_property
     def _bounds(self) -> list[tuple[float, float, float, bool]]:
         """For each number: its range without the rarest values, its spread, and if it is usual."""
         bounds = []
-        for column in self.lesson.sales.numbers.T:
+        for column in self.past.sales.numbers.T:
             known = column[~np.isnan(column)]
             low, high = np.quantile(known, [0.0002, 0.9998]) if len(known) else (np.nan, np.nan)
             margin = known.clip(low, high).std() if len(known) else 0
@@ -136,8 +137,8 @@ class Familiarity:
     @cached_property
     def _labels(self) -> list[set[str] | None]:
         """Each category's labels, or None where new ones are ordinary."""
-        labels = [set(column) for column in self.lesson.sales.categories.T]
-        return [seen if len(seen) < 0.1 * len(self.lesson.sales) else None for seen in labels]
+        labels = [set(column) for column in self.past.sales.categories.T]
+        return [seen if len(seen) < 0.1 * len(self.past.sales) else None for seen in labels]
 
 
 def drift_variance(index: MarketIndex, months: np.ndarray) -> np.ndarray:

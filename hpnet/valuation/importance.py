@@ -30,8 +30,8 @@ def permutation_importance(valuer: Valuer, sales: Houses) -> dict[str, float]:
         shuffled = getattr(sales, part).copy()
         shuffled[cells] = np.roll(shuffled[cells], 1, axis=0)
         variants.append(replace(sales, **{part: shuffled}))
-    values = valuer.predictor.predict(valuer.lesson.prepared(Houses.join(variants))).value
-    errors = values.reshape(len(variants), -1) - valuer.lesson.values(sales)
+    values = valuer.predictor.predict(valuer.past.query(Houses.join(variants))).value
+    errors = values.reshape(len(variants), -1) - valuer.past.values(sales)
     intact, *rest = np.sqrt(np.mean(errors**2, axis=1))
     rises = {name: float(rmsle - intact) for name, rmsle in zip(columns, rest, strict=True)}
     return dict(sorted(rises.items(), key=lambda item: -item[1]))

@@ -12,21 +12,22 @@ import numpy as np
 import pandas as pd
 
 from hpnet.errors import HpnetError, require
-from hpnet.files import replacing
+from hpnet.tables.files import replacing
+from hpnet.valuation.migration import from_format_1
 from hpnet.valuation.valuer import Valuer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # The only classes that a file can name. Changing a name or a field needs a new format version.
 STORED = {
     name: f"hpnet.{module}:{name}"
     for module, names in {
-        "data.attribute_types": "Binned Graded Labelled Missing",
-        "data.attributes": "Attribute Attributes PriceScale",
-        "data.comparables": "Likeness",
-        "data.dataset": "Lesson",
-        "data.encoding": "Curve Encoding Levels",
+        "features.papers.attribute_types": "Binned Graded Labelled Missing",
+        "features.papers.attributes": "Attribute Attributes PriceScale",
+        "features.comparables": "Similarity",
+        "features.training_sales": "TrainingSales",
+        "features.encoding": "Curve Encoding Levels",
         "data.houses": "Houses",
-        "data.market_index": "MarketIndex",
+        "features.market_index": "MarketIndex",
         "data.places": "Projection",
         "data.schema": "Column Schema",
         "evaluation.ranges": "Ranges",
@@ -68,7 +69,10 @@ def load_content(path: str | Path) -> Any:
                 manifest["version"] <= FORMAT_VERSION,
                 f"{path} was written by a newer hpnet (format {manifest['version']}). Upgrade.",
             )
-            return _Reader(arrays).unpack(manifest["content"])
+            content = manifest["content"]
+            return _Reader(arrays).unpack(
+                from_format_1(content) if manifest["version"] == 1 else content
+            )
     except HpnetError:
         raise
     except Exception as error:  # Damage can surface in zipfile, NumPy, JSON or a constructor.

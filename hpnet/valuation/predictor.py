@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from hpnet.data.houses import Houses
+from hpnet.features.training_sales import Query
 
 
 @dataclass
@@ -30,8 +30,8 @@ class Prediction:
 class Predictor(Protocol):
     """A dataclass of arrays and plain values, named in `model_file.STORED`."""
 
-    def predict(self, houses: Houses, device: str = "cpu") -> Prediction:
-        """Value houses whose days lie within the period of the sales learnt from."""
+    def predict(self, query: Query) -> Prediction:
+        """Value the query's houses."""
 
 
 @dataclass
@@ -41,8 +41,8 @@ class Average:
     members: list[Predictor]
     weights: list[float]
 
-    def predict(self, houses: Houses, device: str = "cpu") -> Prediction:
-        return blend([member.predict(houses, device) for member in self.members], self.weights)
+    def predict(self, query: Query) -> Prediction:
+        return blend([member.predict(query) for member in self.members], self.weights)
 
 
 def blend(predictions: list[Prediction], weights: list[float]) -> Prediction:

@@ -1,19 +1,21 @@
 """The fitted valuer. Every model ends as one, so ranges, warnings and evidence are written once."""
 
 import datetime
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hpnet.data.dataset import Dataset, Lesson
-from hpnet.data.dates import DAYS_IN_MONTH, to_dates, to_day
 from hpnet.data.houses import Houses
-from hpnet.data.options import FileOptions
 from hpnet.data.schema import Schema
 from hpnet.errors import HpnetError, require
+from hpnet.features.dataset import Dataset
+from hpnet.features.training_sales import TrainingSales
+from hpnet.tables.dates import DAYS_IN_MONTH, to_dates, to_day
+from hpnet.tables.options import FileOptions
 from hpnet.valuation.calibration import Calibration
 from hpnet.valuation.evidence import Explanation, explain
 from hpnet.valuation.familiarity import Familiarity
@@ -54,13 +56,12 @@ class Valuer:
 
     name: str
     schema: Schema
+    past: TrainingSales
     predictor: Predictor
     familiarity: Familiarity
     calibration: Calibration
-
-    @property
-    def lesson(self) -> Lesson:
-        return self.familiarity.lesson
+    scores: dict[str, Any] = field(default_factory=dict)
+    """The content of its run's metrics.json."""
 
     def predict(
         self,
@@ -96,11 +97,15 @@ class Valuer:
     def evidence(self, houses: Houses, terms: Terms) -> Explanation:
         houses = replace(houses, day=terms.days(houses))
         prediction, log_estimate = self._estimate(houses, terms)
-        return explain(houses, log_estimate, prediction.evidence, self.lesson.sales)
+        return explain(houses, log_estimate, prediction.evidence, self.past.sales)
+
+    def learnt(self, sales: Houses) -> np.ndarray:
+        """Which of these priced sales the model has learnt from."""
+        return sales.among(self.past.sales)
 
     def market_index(self) -> pd.DataFrame:
         """The quality-adjusted price level by month, with the first month as 100."""
-        index = self.lesson.index
+        index = self.past.index
         levels = 100 * np.exp(index.levels - index.levels[:1].sum())
         return pd.DataFrame({"date": to_dates(index.days), "index": levels.round(2)})
 
@@ -140,8 +145,8 @@ class Valuer:
             return pd.concat(valued, ignore_index=True)
         houses = replace(houses, day=terms.days(houses))
         prediction, log_estimate = self._estimate(houses, terms)
-        strangeness = self.familiarity.assess(houses, self.schema)
-        half, deviation = self.calibration.widths(prediction, strangeness, terms.coverage)
+        novelty = self.familiarity.assess(houses, self.schema)
+        half, deviation = self.calibration.widths(prediction, novelty, terms.coverage)
         half, deviation = np.minimum(half, 10), np.minimum(deviation, 2)
         decimals = max(2, 7 - int(self.calibration.centre / np.log(10)))
         columns = {
@@ -149,23 +154,23 @@ class Valuer:
             "lower": np.exp(log_estimate - half).round(decimals),
             "upper": np.exp(log_estimate + half).round(decimals),
             "fsd": np.sqrt(np.expm1(deviation**2)).round(5),
-            "warning": _join_reasons(warnings | strangeness.warnings, len(houses)),
+            "warning": _join_reasons(warnings | novelty.warnings, len(houses)),
         }
-        if len(self.lesson.index.days):
+        if len(self.past.index.days):
             columns["valued_on"] = to_dates(
-                np.where(houses.dated, houses.day, self.lesson.index.last_day)
+                np.where(houses.dated, houses.day, self.past.index.last_day)
             )
         return pd.DataFrame(columns)
 
     def _estimate(self, houses: Houses, terms: Terms) -> tuple[Prediction, np.ndarray]:
-        index = self.lesson.index
+        index = self.past.index
         require(
             len(index.days) or not (terms.as_of or terms.forecast),
             "This model's sales had no dates, so it cannot value as of a date or forecast.",
         )
         prediction = Prediction(np.zeros(0))
         if len(houses):
-            prediction = self.predictor.predict(self.lesson.prepared(houses), terms.device)
+            prediction = self.predictor.predict(self.past.query(houses, terms.device))
         level = index(houses.day)
         if terms.forecast:
             from hpnet.evaluation.forecast import forecast_levels
@@ -181,19 +186,25 @@ class Valuer:
 def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valuer:
     """A valuer that knows the training rows, and takes its ranges from the validation rows."""
     familiarity = Familiarity.fit(dataset, dataset.train)
-    prediction = predictor.predict(dataset.train.prepared(dataset.validation))
+    prediction = predictor.predict(dataset.train.query(dataset.validation))
     calibration = Calibration.fit(prediction, dataset, familiarity)
-    return Valuer(name, dataset.schema, predictor, familiarity, calibration)
+    return Valuer(name, dataset.schema, dataset.train, predictor, familiarity, calibration)
 
 
 def final_valuer(scored: Valuer, dataset: Dataset, predictor: Predictor) -> Valuer:
     """The valuer to save: it draws on every sale, and keeps the scored valuer's calibration."""
-    familiarity = replace(scored.familiarity, lesson=dataset.everything)
-    sample = dataset.train.prepared(dataset.train.sales[:: len(dataset.train.sales) // 2000 + 1])
+    familiarity = replace(scored.familiarity, past=dataset.everything)
+    sample = dataset.train.query(dataset.train.sales[:: len(dataset.train.sales) // 2000 + 1])
     calibration = scored.calibration.carried_over(
         scored.predictor.predict(sample), predictor.predict(sample)
     )
-    return replace(scored, predictor=predictor, familiarity=familiarity, calibration=calibration)
+    return replace(
+        scored,
+        past=dataset.everything,
+        predictor=predictor,
+        familiarity=familiarity,
+        calibration=calibration,
+    )
 
 
 def append_columns(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:

@@ -24,7 +24,7 @@ import pandas as pd
 
 import hpnet
 from hpnet.data.simulation import simulate_market
-from hpnet.data.writing import write_table
+from hpnet.tables.writing import write_table
 
 CONFIGS = Path(__file__).resolve().parents[2] / "configs"
 NETWORKS = ["fcnn", "mlp", "cnn", "fcnn_gan", "cnn_gan"]

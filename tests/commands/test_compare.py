@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from support import ROOT, refusal, rmsle
 
 import hpnet
-from hpnet import compare
+from hpnet.cli import compare
 from hpnet.estimators.catalogue import BASELINES
 from hpnet.estimators.trials import Recipe
 

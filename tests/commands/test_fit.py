@@ -49,7 +49,7 @@ def test_the_model_comes_close_to_the_simulated_truth(run, unseen):
 
 
 def test_the_saved_model_draws_on_the_held_out_sales(run):
-    assert set(run.valuer.lesson.sales.identifier) == set(run.sales["id"])
+    assert set(run.valuer.past.sales.identifier) == set(run.sales["id"])
 
 
 @pytest.mark.parametrize("absent", [["latitude", "longitude"], ["sale_date", "id"]])

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from support import python, refusal
 
-from hpnet import predict
+from hpnet.cli import predict
 
 
 def arguments(run, *more):

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from hpnet.data.dataset import load_dataset
 from hpnet.data.options import DataOptions
+from hpnet.features.dataset import load_dataset
 
 FOLDER = Path(__file__).resolve().parents[3] / "shared" / "data"
 # File, price, the date, coordinate and identifier columns, and the ignored ones.

@@ -2,12 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hpnet.data.dates import to_dates
-from hpnet.data.options import DataOptions, FileOptions
-from hpnet.data.reading import read_table
+from hpnet.data.options import DataOptions
 from hpnet.data.roles import infer_schema
 from hpnet.data.simulation import simulate_market
 from hpnet.errors import HpnetError
+from hpnet.tables.dates import to_dates
+from hpnet.tables.options import FileOptions
+from hpnet.tables.reading import read_table
 
 GERMAN = pd.DataFrame(
     {

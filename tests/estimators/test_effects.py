@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hpnet.data.dataset import load_dataset
 from hpnet.data.options import DataOptions
 from hpnet.estimators.effects import attribute_effects
+from hpnet.features.dataset import load_dataset
 
 
 @pytest.fixture

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hpnet.data.dataset import load_dataset
 from hpnet.data.options import DataOptions
 from hpnet.data.simulation import simulate_market
-from hpnet.data.summary import describe_rows
 from hpnet.estimators.effects import attribute_effects
 from hpnet.evaluation.ratio_study import ratio_study
+from hpnet.features.dataset import load_dataset
 from hpnet.report.study import Study
+from hpnet.report.summary import describe_rows
 
 BROWSER_FLAGS = [
     "--headless",

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hpnet.data.market_index import MarketIndex
 from hpnet.evaluation.ratio_study import ratio_study
+from hpnet.features.market_index import MarketIndex
 from hpnet.report.page import write_report
 
 OPTIONAL_SECTIONS = {"models", "market", "training"}

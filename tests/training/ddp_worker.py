@@ -21,7 +21,7 @@ for name in QUICK:
         "enable_progress_bar": False,
     }
     Training(model, dataset, 0, options).run()
-    values = model.predictors()[0].predict(dataset.train.prepared(dataset.validation)).value
+    values = model.predictors()[0].predict(dataset.train.query(dataset.validation)).value
     result = {
         "weights": torch.cat([weight.flatten() for weight in model.parameters()]).tolist(),
         "logged": model.history["val_loss"][-1][1],

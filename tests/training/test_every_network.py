@@ -66,6 +66,8 @@ def test_skipping_the_final_part_leaves_the_scored_model_the_same(name):
     models[1].skip_final_part = True
     for model in models:
         Training(model, dataset, 0, {"max_epochs": 6, "accelerator": "cpu"}).run()
-    whole, brief = (model.predictors()[0].predict(dataset.test).value for model in models)
+    whole, brief = (
+        model.predictors()[0].predict(dataset.train.query(dataset.test)).value for model in models
+    )
     np.testing.assert_array_equal(whole, brief)
     assert models[1].trainer.current_epoch < models[0].trainer.current_epoch

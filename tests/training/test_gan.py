@@ -3,10 +3,10 @@ import pytest
 from lightning.pytorch.callbacks import LambdaCallback
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from hpnet.data.dataset import load_dataset
 from hpnet.data.options import DataOptions
-from hpnet.data.row_coding import RowCoding
 from hpnet.data.simulation import simulate_market
+from hpnet.features.dataset import load_dataset
+from hpnet.features.papers.row_coding import RowCoding
 from hpnet.training import MLP
 from hpnet.training.fitting import Training
 from hpnet.training.gan_quality import gan_quality

@@ -8,10 +8,10 @@ import yaml
 from lightning.pytorch.callbacks import LambdaCallback
 
 from hpnet import training
-from hpnet.data.dataset import load_dataset
 from hpnet.data.options import DataOptions
 from hpnet.data.simulation import simulate_market
 from hpnet.errors import HpnetError
+from hpnet.features.dataset import load_dataset
 from hpnet.training import CNN, FCNN, MLP
 from hpnet.training.checkpoints import LAST
 from hpnet.training.fitting import Training
@@ -40,7 +40,12 @@ def train(model, dataset, seed=1, folder=None, checkpoint=None, **trainer):
 
 
 def error(predictor, dataset, houses):
-    return np.sqrt(np.mean((predictor.predict(houses).value - dataset.train.values(houses)) ** 2))
+    return np.sqrt(
+        np.mean(
+            (predictor.predict(dataset.train.query(houses)).value - dataset.train.values(houses))
+            ** 2
+        )
+    )
 
 
 @pytest.mark.parametrize("name", ["fcnn", "mlp", "cnn", "fcnn_gan", "cnn_gan"])
@@ -59,9 +64,11 @@ def test_each_network_learns_and_values_any_house(dataset, kind, options, epochs
     model = train(kind(attributes=attributes, **options), dataset, max_epochs=epochs)
     (scored, saved), test = model.predictors(), dataset.test
     assert error(scored, dataset, test) < 0.8 * dataset.train.values(test).std()
-    values = saved.predict(test).value
-    assert not np.allclose(values, scored.predict(test).value)
-    assert saved.predict(test[3:4]).value == pytest.approx(values[3:4], abs=1e-5)
+    values = saved.predict(dataset.train.query(test)).value
+    assert not np.allclose(values, scored.predict(dataset.train.query(test)).value)
+    assert saved.predict(dataset.train.query(test[3:4])).value == pytest.approx(
+        values[3:4], abs=1e-5
+    )
     for number in (np.nan, 1e300, -1e300):
         odd = replace(
             test,
@@ -69,7 +76,7 @@ def test_each_network_learns_and_values_any_house(dataset, kind, options, epochs
             place=np.full_like(test.place, number),
             categories=np.full_like(test.categories, "never seen"),
         )
-        assert abs(saved.predict(odd).value - values.mean()).max() < 4
+        assert abs(saved.predict(dataset.train.query(odd)).value - values.mean()).max() < 4
 
 
 @pytest.mark.parametrize("optimizer", ["traingdx", "adam"])
@@ -77,7 +84,9 @@ def test_each_stacked_seed_equals_its_single_run(dataset, optimizer):
     def values(seed, members):
         model = FCNN(members=members, updates=80, optimizer=optimizer)
         predictors = train(model, dataset, seed).predictors()
-        return np.hstack([each.member_values(dataset.test) for each in predictors])
+        return np.hstack(
+            [each.member_values(dataset.train.query(dataset.test)) for each in predictors]
+        )
 
     stacked = values(5, members=2)
     np.testing.assert_allclose(stacked, np.vstack([values(5, 1), values(6, 1)]), atol=1e-4)
@@ -123,14 +132,14 @@ def test_a_resumed_run_needs_no_gan_and_ends_the_same(dataset, tmp_path):
 def test_gradients_can_be_clipped_under_mixed_precision(dataset):
     options = {"max_epochs": 1, "precision": "bf16-mixed", "gradient_clip_val": 1.0}
     model = train(MLP(gan={"steps": 3}), dataset, **options)
-    assert np.isfinite(model.predictors()[0].predict(dataset.test).value).all()
+    assert np.isfinite(model.predictors()[0].predict(dataset.train.query(dataset.test)).value).all()
 
 
 def test_one_column_is_enough():
     table = simulate_market(60).sales[["price", "area"]]
     dataset = load_dataset(DataOptions(target="price"), table)
     model = train(CNN(gan={"steps": 3}, convolutions=2), dataset, max_epochs=1)
-    assert np.isfinite(model.predictors()[0].predict(dataset.test).value).all()
+    assert np.isfinite(model.predictors()[0].predict(dataset.train.query(dataset.test)).value).all()
     assert np.isfinite(list(model.findings["gan"].values())).all()
 
 

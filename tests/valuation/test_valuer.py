@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from support import dataset_of, rmsle, train
 
 from hpnet import HpnetError
-from hpnet.data.dates import to_day
 from hpnet.data.simulation import simulate_market, true_index
+from hpnet.tables.dates import to_day
 
 OUTPUTS = ["estimate", "lower", "upper", "fsd"]
 properties = settings(max_examples=15, deadline=None, derandomize=True, database=None)
@@ -128,7 +128,7 @@ def test_values_move_with_the_true_market(run, unseen):
 
 
 def test_the_index_is_within_one_percent_of_the_truth(run):
-    index = run.valuer.lesson.index
+    index = run.valuer.past.index
     error = index.levels - true_index(index.days)
     assert abs(error - error.mean()).mean() < 0.01
 

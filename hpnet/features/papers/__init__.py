@@ -1,0 +1,1 @@
+"""The data steps of the papers."""

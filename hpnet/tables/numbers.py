@@ -1,0 +1,181 @@
+"""Numbers as sales registers write them: with currencies, units, ranges and either decimal mark."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from decimal import Decimal
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from hpnet.tables.cells import as_text, map_distinct
+
+DEGREES = "°"
+_MANY_CELLS = 100
+_LARGEST = 1e18  # Beyond this a number is a code for a missing value, and would overflow.
+_DIGITS = r"(?:\d+(?:[ '’]\d{3}(?!\d))*(?:[.,]\d+)*(?:\.(?!-))?|[.,]\d+)(?:e[-+]?\d+)?"
+_CURRENCY = r"[a-z]{0,2}[$€£¥₹₩₪₺₽]|(?:usd|eur|gbp|chf|[snd][eok]k|[ac][ua]d|sgd|inr|rs|kr)\.?"
+_QUANTITY = re.compile(
+    rf"(?P<sign>[-+]?)(?P<currency>{_CURRENCY})? ?(?P<inner_sign>-?)(?P<low>{_DIGITS})"
+    rf"(?: ?(?:-|–|to) ?(?P<high>{_DIGITS}))?(?:[.,:]-)? ?(?P<unit>[^\d]*[23]?)"
+)
+_YEARS_AND_MONTHS = re.compile(r"(\d+) years? (\d+) months?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{2,3})*?([.,])\d{3}")
+_CURRENCY_CODES = {"€": "eur", "euro": "eur", "£": "gbp", "$": "usd", "us$": "usd", "₹": "inr"}
+_MULTIPLES = {"k": 1e3, "mn": 1e6, "mio": 1e6, "million": 1e6, "万": 1e4}
+_MULTIPLES |= {"lakh": 1e5, "lac": 1e5, "crore": 1e7, "cr": 1e7}
+_MULTIPLE_OF_CURRENCY = re.compile(rf"({'|'.join(_MULTIPLES)}|m)({_CURRENCY})")
+_CAPITAL_MILLIONS = re.compile(r"(?<=\d)M$")
+_LEDGER_NEGATIVE = re.compile(r"\((.+)\)|(.*\d)-")
+_TRUTHS = {"true": "1", "false": "0"}  # As pandas and Excel read them.
+_UNITS = {
+    name: (family, size)
+    for family, size, names in [
+        ("area", 1.0, "m2 sqm sqmeter sqmetre squaremeter squaremetre kvm qm 平米 平方米"),
+        ("area", 0.09290304, "ft2 sqft sf sqfeet squarefeet squarefoot"),
+        ("area", 0.83612736, "yd2 sqyd sqyard squareyard"),
+        ("area", 4046.8564224, "acre ac"),
+        ("area", 10_000.0, "ha hectare"),
+        ("length", 1.0, "m meter metre"),
+        ("length", 1000.0, "km"),
+        ("length", 0.3048, "ft feet"),
+        ("length", 1609.344, "mi mile"),
+        ("time", 1.0, "year yr"),
+        ("time", 1 / 12, "month"),
+        ("bedrooms", 1.0, "bhk bedroom bed br bd rk"),
+    ]
+    for name in names.split()
+}
+
+
+class Quantity(NamedTuple):
+    digits: tuple[str, ...]
+    """The number as written, or both ends of a range."""
+    factor: float
+    unit: str
+
+
+def split_quantity(text: str) -> Quantity | None:
+    """`€700,352.42` gives (('700,352.42',), 1, 'eur'). Text that is no number gives None."""
+    text = _CAPITAL_MILLIONS.sub(" million", text).casefold().replace("−", "-")
+    text = _TRUTHS.get(text, text)
+    if ledger := _LEDGER_NEGATIVE.fullmatch(text):
+        text = "-" + (ledger[1] or ledger[2])
+    if lease := _YEARS_AND_MONTHS.fullmatch(text):
+        return Quantity((str(12 * int(lease[1]) + int(lease[2])),), 1 / 12, "year")
+    found = _QUANTITY.fullmatch(text)
+    if not found:
+        return None
+    factor = -1.0 if "-" in (found["sign"], found["inner_sign"]) else 1.0
+    unit = re.sub(r"[ .^+]", "", found["unit"])
+    currency = found["currency"] or ""
+    if trailing := _MULTIPLE_OF_CURRENCY.fullmatch(unit):
+        unit, currency = trailing.groups()
+    unit = "million" if unit == "m" and currency else unit
+    unit = unit.removesuffix("s") if len(unit) > 2 else unit
+    if unit in _MULTIPLES:
+        factor, unit = factor * _MULTIPLES[unit], ""
+    unit = unit or currency.rstrip(".")
+    digits = (re.sub(r"[ '’]|\.$", "", end) for end in (found["low"], found["high"]) if end)
+    return Quantity(tuple(digits), factor, _CURRENCY_CODES.get(unit, unit))
+
+
+def decimal_mark(digits: str) -> str | None:
+    """The mark that these digits prove: '' if they have none, None if `1,234` leaves it open."""
+    last = max(digits.rfind("."), digits.rfind(","))
+    if last < 0:
+        return ""
+    mark, other = digits[last], ",."[digits[last] == ","]
+    if other in digits or not _GROUPED.fullmatch(digits):
+        return mark
+    return other if digits.count(mark) > 1 else None
+
+
+def marks_shown(cells: Iterable[Any]) -> dict[str | None, str]:
+    """An example cell for each decimal mark in use, and under None for an ambiguous one."""
+    shown: dict[str | None, str] = {}
+    for cell in cells:
+        marked = isinstance(cell, str) and ("." in cell or "," in cell)
+        if marked and (quantity := split_quantity(as_text(cell))):
+            shown.setdefault(decimal_mark(quantity.digits[0]), cell)
+    shown.pop("", None)
+    return shown
+
+
+def usual_unit(header: str, cells: Iterable[Any]) -> str:
+    """The unit of most cells or, where most are bare numbers, the header's unit of area."""
+    units: Counter[str] = Counter()
+    for cell, count in Counter(cells).items():
+        if quantity := split_quantity(as_text(cell)):
+            units[quantity.unit] += count
+    if units and (unit := units.most_common(1)[0][0]):
+        return unit
+    named = re.search(r"sq.?ft|sq.?m|(?<![a-z])m2", as_text(header).casefold())
+    return re.sub(r"[\W_]", "", named[0]) if named else ""
+
+
+def read_number(cell: Any, decimal: str = ".", unit: str = "") -> float:
+    """The cell's value in `unit`; the middle of a range; NaN if it is in an unrelated unit."""
+    if isinstance(cell, int | float | Decimal | np.number):
+        return float(cell)
+    if isinstance(cell, str) and cell.isascii() and cell.isdigit():
+        return float(cell)
+    quantity = split_quantity(as_text(cell))
+    if quantity is None:
+        return math.nan
+    ends = []
+    for digits in quantity.digits:
+        # Degrees never reach a thousand, so their only mark is the decimal one.
+        mark = decimal_mark(digits) or (".,"["," in digits] if unit == DEGREES else decimal)
+        try:
+            ends.append(float(digits.replace(",."[mark == ","], "").replace(mark, ".")))
+        except ValueError:
+            return math.nan
+    return sum(ends) / len(ends) * quantity.factor * _conversion(quantity.unit, unit)
+
+
+def _conversion(written: str, wanted: str) -> float:
+    if written in ("", wanted) or (not wanted and re.fullmatch(_CURRENCY, written)):
+        return 1.0
+    if not wanted and _UNITS.get(written, ("",))[0] == "bedrooms":
+        return 1.0
+    if wanted == DEGREES:
+        return {"n": 1.0, "e": 1.0, "s": -1.0, "w": -1.0}.get(written.lstrip(DEGREES), math.nan)
+    if written in _UNITS and wanted in _UNITS and _UNITS[written][0] == _UNITS[wanted][0]:
+        return _UNITS[written][1] / _UNITS[wanted][1]
+    return math.nan
+
+
+def plain_numbers(cells: pd.Series) -> np.ndarray | None:
+    """The column's values if it is numeric, or is text that needs no interpreting."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells.to_numpy(float, na_value=np.nan)
+    if isinstance(cells.dtype, pd.StringDtype):
+        with suppress(ValueError):
+            return _cast(cells.mask(cells == ""))
+    return None
+
+
+def _cast(texts: pd.Series) -> np.ndarray:
+    return pa.array(texts).cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def read_numbers(cells: pd.Series, decimal: str = ".", unit: str = "") -> np.ndarray:
+    """`read_number` for a whole column."""
+    read = partial(read_number, decimal=decimal, unit=unit)
+    if pd.api.types.is_numeric_dtype(cells.dtype):
+        values = cells.to_numpy(float, na_value=np.nan)
+    elif isinstance(cells.dtype, pd.StringDtype) and len(cells) > _MANY_CELLS:
+        # Bare numbers, which most cells are, need not pass through Python.
+        bare = cells.str.fullmatch(rf"-?[0-9]+(?:[{decimal}][0-9]+)?", na=False).to_numpy(bool)
+        texts = cells[bare].str.replace(",", ".") if decimal == "," else cells[bare]
+        values = np.empty(len(cells))
+        values[bare], values[~bare] = _cast(texts), map_distinct(cells[~bare], read, float)
+    else:
+        values = map_distinct(cells, read, float)
+    return np.where(abs(values) < _LARGEST, values, np.nan)

@@ -1,0 +1,128 @@
+import gzip
+import zipfile
+
+import pandas as pd
+import pytest
+
+from hpnet.data.options import DataOptions
+from hpnet.errors import HpnetError
+from hpnet.tables import reading
+from hpnet.tables.options import FileOptions
+from hpnet.tables.reading import read_chunks, read_table
+
+TEXT = "id,town,area,price\n007,Besançon,50,100000\n008,Orléans,60,120000\n009,Nîmes,70,140000\n"
+ROWS = [line.split(",") for line in TEXT.splitlines()]
+
+
+def read(tmp_path, content, name="sales.csv", **options):
+    (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_table(tmp_path / name, FileOptions(**options))
+
+
+def cells(table):
+    return [list(table), *table.to_numpy().tolist()]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(TEXT.replace(",", delimiter) for delimiter in (",", ";", "\t", "|", ", ")),
+        *(TEXT.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
+        TEXT.replace("\n", "\r\n"),
+        TEXT.replace("\n", ",,\n"),
+        TEXT.replace("\n008", "\n\n,,,\n008"),
+        "Sales of 2024\nPrinted by the registry,,,\n\n" + TEXT,
+        TEXT.replace("price\n", "price\nnuméro,ville,surface,prix\n"),
+    ],
+)
+def test_saved_forms_give_the_same_cells(tmp_path, content):
+    assert cells(read(tmp_path, content)) == ROWS
+
+
+def test_an_accent_far_down_the_file_sets_the_encoding(tmp_path):
+    text = "id,town,price\n" + "1,Paris,100000\n" * 20_000 + "2,Nîmes,90000\n"
+    assert read(tmp_path, text.encode("cp1252")).town.iloc[-1] == "Nîmes"
+
+
+def test_gbk(tmp_path):
+    text = "小区,面积,总价\n朝阳区望京花园,50,300\n海淀区中关村,60,500\n"
+    assert cells(read(tmp_path, text.encode("gbk"))) == [r.split(",") for r in text.splitlines()]
+
+
+def test_gzip_and_zip(tmp_path):
+    assert cells(read(tmp_path, gzip.compress(TEXT.encode()), "sales.csv.gz")) == ROWS
+    with zipfile.ZipFile(tmp_path / "sales.zip", "w") as archive:
+        archive.writestr("2024/sales.csv", TEXT)
+    assert cells(read_table(tmp_path / "sales.zip")) == ROWS
+
+
+def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
+    assert list(read(tmp_path, "Sales\n" + TEXT.replace("\n009", "\n\n009")).index) == [3, 4, 6]
+
+
+def test_unnamed_and_repeated_headers_get_names(tmp_path):
+    table = read(tmp_path, ",area,area, Sale   Price \n0,1,2,3\n1,4,5,6\n")
+    assert list(table) == ["Unnamed: 0", "area", "area (2)", "Sale Price"]
+
+
+def test_chunks_add_up_to_the_table(tmp_path):
+    whole = read(tmp_path, TEXT)
+    chunks = [chunk for chunk, _ in read_chunks(tmp_path / "sales.csv", cells=5)]
+    assert len(chunks) == 3
+    pd.testing.assert_frame_equal(pd.concat(chunks), whole)
+
+
+def test_workbook_sheets(tmp_path):
+    path = tmp_path / "sales.xlsx"
+    sales = pd.DataFrame({"id": ["007", "008"], "area": [50, 60], "price": [100, 120]})
+
+    def save(**sheets):
+        with pd.ExcelWriter(path) as writer:
+            pd.DataFrame(columns=["Cover"]).to_excel(writer, sheet_name="Notes", index=False)
+            for name, sheet in sheets.items():
+                sheet.to_excel(writer, sheet_name=name, index=False, startrow=2)
+
+    save(north=sales)
+    assert cells(read_table(path)) == cells(sales)
+    save(north=sales, south=sales.assign(price=[7, 8]))
+    with pytest.raises(HpnetError, match=r"north, south.*--data\.sheet"):
+        read_table(path, DataOptions())
+    assert read_table(path, FileOptions(sheet="south")).price.tolist() == [7, 8]
+
+
+def test_parquet_keeps_long_identifiers_beside_missing_ones(tmp_path):
+    ids = pd.array([2**60 + 1, None], dtype="Int64")
+    pd.DataFrame({"id": ids, "tags": [["a"], None]}).to_parquet(tmp_path / "sales.parquet")
+    assert cells(read_table(tmp_path / "sales.parquet"))[1] == [2**60 + 1, "['a']"]
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "options", "message"),
+    [
+        ("", "sales.csv", {}, "is empty"),
+        ("id,price\n", "sales.csv", {}, "no rows"),
+        ("1,2,3\n4,5,6\n", "sales.csv", {}, "--header_row"),
+        (TEXT + "010,Paris, 5e,30,90000\n", "sales.csv", {}, "row 5 has more cells"),
+        (TEXT.encode("cp1252"), "sales.csv", {"encoding": "utf-8"}, "--encoding"),
+        (TEXT, "sales.csv", {"header_row": 9}, "no row 9"),
+        (TEXT, "sales.xlsx", {}, "Cannot read .*sales.xlsx"),
+        (TEXT, "sales.parquet", {}, "Cannot read .*sales.parquet"),
+        (",".join(f"c{n}" for n in range(501)) + "\n" + "1," * 500 + "1", "a.csv", {}, "is 500"),
+    ],
+    ids=range(9),
+)
+def test_bad_files_are_named(tmp_path, content, name, options, message):
+    with pytest.raises(HpnetError, match=message):
+        read(tmp_path, content, name, **options)
+
+
+def test_row_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_ROWS", 2)
+    with pytest.raises(HpnetError, match="3 rows, and the limit is 2"):
+        read(tmp_path, TEXT)
+
+
+def test_missing_file_suggests_its_neighbour(tmp_path):
+    read(tmp_path, TEXT)
+    with pytest.raises(HpnetError, match=r"Did you mean 'sales\.csv'"):
+        read_table(tmp_path / "sale.csv")
