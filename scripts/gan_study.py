@@ -19,6 +19,7 @@ import pandas as pd
 import torch
 from sklearn.linear_model import LinearRegression
 
+from hpnet.data.houses import Houses
 from hpnet.data.options import DataOptions
 from hpnet.data.splits import validation_rows
 from hpnet.evaluation.metrics import score
