@@ -24,6 +24,8 @@ _PATTERNS = {
     "amount": r"amount|consideration|value|valeur|valor|waarde",
     "not the whole price": r"\bper\b|unit|sq|m2|list|ask|adj|prev|prior|log|tax|assess|单价",
     "address": r"address|\baddr\b|adresse|direcci|地址",
+    "quality": r"grade|grd|qual|cond|rating|energ|\b(epc|dpe|ber|qc|cdu)\b|zustand",
+    "zone": r"\bzon|block|sector",
     "person": r"owner|buyer|seller|grantor|grantee|phone|e ?mail",
     "money": r"price|prc|prix|preis|precio|\bper\b|\bp?psf\b|\bp?psm\b|tax|duty|value|cost|价",
 }

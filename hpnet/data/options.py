@@ -31,6 +31,8 @@ class DataOptions(FileOptions):
     """Use just these columns, and the identifier."""
     increasing: list[str] | Literal["none"] | None = None
     """Columns of which more is never worth less, besides the inferred ones; or 'none'."""
+    order: dict[str, list[str | int | float]] = field(default_factory=dict)
+    """A column's labels from worst to best, such as '{state: [ruin, dated, new]}'."""
     keep: list[str] = field(default_factory=list)
     """Columns to keep although they seem to give the price away."""
     rival: str | None = None

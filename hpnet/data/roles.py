@@ -5,9 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
+from hpnet.data.grades import given_order, inferred_order
 from hpnet.data.headers import axis_fit, suggests
 from hpnet.data.options import DataOptions
 from hpnet.data.places import Projection, usable_places
+from hpnet.data.qualification import unqualified_labels
 from hpnet.data.schema import (
     Column,
     Schema,
@@ -22,7 +24,10 @@ from hpnet.tables.dates import ISO, infer_date_format, read_dates
 from hpnet.tables.numbers import DEGREES, marks_shown, plain_numbers, read_numbers, usual_unit
 
 IDENTIFIER, FREE_TEXT = "identifier", "free text"
+FLAG = "marks the sales that are not at market price"
 _SAMPLE_ROWS = 4000
+_UNKNOWN_CODES = [-99.0, -99.9, -888.0, -998.0, -999.0, -999.9, -999.99, -8888.0, -9998.0]
+_UNKNOWN_CODES += [-9999.0, -99999.0, -999999.0, -9999999.0]
 _UNKNOWN = re.compile(r"\d|unk|unbek|inconnu|descono|tbd|none|^not |missing|未知")
 _ADDRESS_ROWS = 200_000
 _DATE_SHAPE = re.compile(r"\w+[-/. 年]+\w+[-/., 月]+\d|\d{8}T|\d{4}[-/]\d\d?$|\w+[-/ ]\d{4}$")
@@ -37,6 +42,7 @@ class _Inference:
 
     def __init__(self, table: pd.DataFrame, options: DataOptions) -> None:
         self.table, self.options = table, options
+        self.current = options.rules_of is None
         chosen = np.random.default_rng(0).permutation(len(table))[:_SAMPLE_ROWS]
         self.sample = table.iloc[np.sort(chosen)]
         self.columns: dict[str, Column] = {}
@@ -49,6 +55,9 @@ class _Inference:
             self._find_coordinates()
         if self.options.date is None:
             self._find_date()
+        for name in self._undecided() if self.current else []:
+            if unqualified_labels(name, self.table[name]) is not None:
+                self.columns[name] = Column(name, "ignore", note=FLAG)
         self._find_identifiers()
         for name in self._undecided():
             self.columns[name] = self._attribute(name)
@@ -61,6 +70,9 @@ class _Inference:
             len(schema.having("coordinate")) != 1, "Give --data.only both coordinates, or neither."
         )
         self._settle_numbers(schema.having("price", "coordinate", "number"))
+        for column in schema.having("number") if self.current else []:
+            if not (column.order or column.date_format):
+                column.unknown_codes = _unknown_codes(column.numbers(self.sample[column.name]))
         self._settle_dates(schema.having("date"))
         if coordinates := schema.having("coordinate"):
             schema.projection = self._projection(coordinates)
@@ -111,11 +123,29 @@ class _Inference:
             find_column(name, self.table.columns, "--data.decimal")
         for name, role in options.roles.items():
             claim(name, role, "roles", "excluded" if role == "ignore" else "")
+        claim(list(options.order), "number", "order")
+        orders = {find_column(n, self.columns, "--data.order"): o for n, o in options.order.items()}
         for column in self.columns.values():
-            if column.role == "number":
+            if column.name in orders:
+                column.order = self._given_order(
+                    column.name, list(map(as_text, orders[column.name]))
+                )
+            elif column.role == "number":
                 column.date_format = self._written_date_format(column.name) or ""
+                column.order = inferred_order(column.name, self.texts[column.name].tolist())
             elif column.role == "category":
                 column.street = self._attribute(column.name).street
+
+    def _given_order(self, name: str, listed: list[str]) -> list[str]:
+        """Two numbers say only which way the column's numbers improve."""
+        ends = read_numbers(pd.Series(listed, dtype=object))
+        if len(ends) == 2 and np.isfinite(ends).all() and ends[0] != ends[1]:
+            if ends[0] < ends[1]:
+                return []
+            values = np.append(read_numbers(self.table[name]), ends)
+            values = np.unique(values[(values <= ends[0]) & (values >= ends[1])])
+            listed = Column(name, "number").text(values[::-1])
+        return given_order(name, listed, self.texts[name].tolist())
 
     def _find_coordinates(self) -> None:
         pair = []
@@ -227,18 +257,26 @@ class _Inference:
         cells, texts = self.sample[name], self.texts[name]
         distinct = len({as_label(text) for text in set(texts)})
         if distinct < 2 and len(texts) in (0, len(cells)) and self.table[name].nunique() < 2:
-            return Column(name, "ignore", note="the same in every row")
+            plain = len(texts) and len(texts[0]) <= 40 and not self._written_date_format(name)
+            constant = as_label(texts[0]) if plain and not suggests(name, "person") else ""
+            return Column(name, "ignore", note="the same in every row", constant=constant)
         if date_format := self._written_date_format(name):
             return Column(name, "number", date_format=date_format)
         values = plain_numbers(cells)
         if _is_code(name, texts, values):
             return Column(name, "category")
+        bare = values is not None
         if values is None:
+            if self.current and (order := inferred_order(name, texts.tolist())):
+                return Column(name, "number", order=order)
             values = read_numbers(cells, unit=usual_unit(name, texts))
+            bare = not usual_unit("", texts)
         unread = map_distinct(cells[unread_cells(cells, values)], as_label)
         # `unknown` is a missing value, but `executive` among a few room counts is a kind of flat.
         stray = len(set(unread)) == 1 and (distinct > 12 or _UNKNOWN.search(unread[0]))
         allowed = 0.5 if stray else 0.1 if distinct > 30 else 0.01
+        if self.current and bare and len(set(unread)) <= 3 and distinct > len(set(unread)) + 1:
+            allowed = max(allowed, 0.25)  # A count with a few stray words.
         if len(texts) and len(unread) <= allowed * len(texts):
             return Column(name, "number")
         return self._text_attribute(name, texts)
@@ -258,7 +296,8 @@ class _Inference:
         return Column(name, "ignore", note=FREE_TEXT)
 
     def _settle_numbers(self, columns: list[Column]) -> None:
-        written = [c for c in columns if self.table[c.name].dtype.kind == "O" and not c.date_format]
+        columns = [column for column in columns if not (column.date_format or column.order)]
+        written = [column for column in columns if self.table[column.name].dtype.kind == "O"]
         shown = {c.name: marks_shown(self.sample[c.name].unique()) for c in written}
         in_file = {mark for marks in shown.values() for mark in marks if mark}
         if not in_file and self.table.attrs.get("delimiter") != ";":
@@ -298,6 +337,18 @@ class _Inference:
                 f"{listing(repr(as_text(cells.iloc[unread[0]])) for cells in parts)}. Give "
                 "--data.date_format, another --data.date or [year, month], or --data.date none."
             )
+
+
+def _unknown_codes(values: np.ndarray) -> list[float]:
+    """The usual codes for a missing value that cannot be real values of this column."""
+    real = values[np.isfinite(values) & ~np.isin(values, _UNKNOWN_CODES)]
+    small = [-1.0, -9.0]
+    others = real[~np.isin(real, small)]
+    if not len(others) or others.min() < 0:
+        return []
+    # A floor can be -1, and an area cannot.
+    far = others.max() > 0 and np.quantile(others[others > 0], 0.05) >= 10
+    return _UNKNOWN_CODES + small * bool(far)
 
 
 def _is_code(name: str, texts: np.ndarray, values: np.ndarray | None) -> bool:

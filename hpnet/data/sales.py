@@ -10,6 +10,7 @@ from hpnet.data import screening
 from hpnet.data.giveaways import find_giveaways
 from hpnet.data.houses import Houses
 from hpnet.data.options import DataOptions
+from hpnet.data.qualification import unqualified
 from hpnet.data.roles import FREE_TEXT, IDENTIFIER, infer_schema
 from hpnet.data.schema import Schema
 from hpnet.data.splits import TEST, TRAIN, VALIDATION, split_sales
@@ -61,6 +62,8 @@ def _build(table: pd.DataFrame, options: DataOptions, fewest_sales: int) -> Spli
         f"Column {options.target!r} holds no usable prices: row {table.index[0]} has "
         f"{table[schema.names('price')[0]].iloc[0]!r}. Name the price column with --data.target.",
     )
+    if options.screen and not options.rules_of:
+        reasons[(reasons == "") & _flagged(table, schema)] = screening.UNQUALIFIED
     if options.screen:
         names = [c.name for c in schema.having("ignore") if c.note in (IDENTIFIER, FREE_TEXT)]
         reasons = np.where(reasons == "", screening.repeated(sales, table, names), reasons)
@@ -73,8 +76,11 @@ def _build(table: pd.DataFrame, options: DataOptions, fewest_sales: int) -> Spli
         return (parts == part) & (reasons == "")
 
     if options.screen and kept(TRAIN).any():
-        floor = screening.lowest_market_price(sales.price[kept(TRAIN)])
-        reasons[(reasons == "") & (sales.price < floor)] = screening.NOMINAL
+        if options.rules_of:
+            token = sales.price < screening.lowest_market_price(sales.price[kept(TRAIN)])
+        else:
+            token = screening.token_prices(sales, sales[kept(TRAIN)])
+        reasons[(reasons == "") & token] = screening.NOMINAL
         _require_enough(reasons, fewest_sales)
     require(
         kept(TRAIN).sum() >= fewest_sales / 3
@@ -92,6 +98,27 @@ def _build(table: pd.DataFrame, options: DataOptions, fewest_sales: int) -> Spli
     rival = read_rival(table, options.rival, schema) if options.rival else None
     unread = _unread(table, schema, sales)
     return SplitSales(schema, sales, parts, reasons, split_name, unread, rival)
+
+
+def _flagged(table: pd.DataFrame, schema: Schema) -> np.ndarray:
+    return unqualified(table, schema.names("number", "category"))
+
+
+def screen_new_sales(
+    sales: Houses, table: pd.DataFrame, schema: Schema, known: Houses
+) -> np.ndarray:
+    """Why each of a model's new sales cannot be scored, or ''.
+
+    Args:
+        sales: The new sales, as `schema` reads them.
+        table: Their cells, with every column of their file.
+        schema: The model's schema.
+        known: The sales that the model learnt from, which show what a market price is.
+    """
+    reasons = screening.unpriced(sales)
+    reasons[screening.token_prices(sales, known)] = screening.NOMINAL
+    reasons[(reasons == "") & _flagged(table, schema)] = screening.UNQUALIFIED
+    return np.where(reasons == "", screening.repeated(sales, table), reasons)
 
 
 def read_rival(table: pd.DataFrame, name: str, schema: Schema) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hpnet.data.grades import NO_GRADE, ranks
 from hpnet.data.headers import suggests
 from hpnet.data.houses import Houses, sale_keys
 from hpnet.data.places import Projection
@@ -23,7 +24,15 @@ from hpnet.tables.cells import (
     match_column,
     words,
 )
-from hpnet.tables.dates import DAYS_IN_YEAR, ISO, infer_date_format, read_dates, swap_order
+from hpnet.tables.dates import (
+    DAYS_IN_YEAR,
+    ISO,
+    holds_dates,
+    infer_date_format,
+    read_dates,
+    swap_order,
+    to_dates,
+)
 from hpnet.tables.numbers import DEGREES, marks_shown, read_numbers
 from hpnet.tables.options import FileOptions
 
@@ -47,11 +56,29 @@ class Column:
     """Labels from worst to best, for a number that is written as a grade and read as its rank."""
     constant: str = ""
     """The label that every sale had, for a column that is ignored because it never varied."""
+    unknown_codes: list[float] = field(default_factory=list)
+    """Numbers such as -999 that stand for a missing value."""
 
     def numbers(self, cells: pd.Series) -> np.ndarray:
         if self.date_format:
             return 1970 + read_dates(cells, self.date_format) / DAYS_IN_YEAR
-        return read_numbers(cells, self.decimal, self.unit)
+        if self.order:
+            labels = pd.Series(map_distinct(cells, as_label), dtype=object)
+            return labels.map(ranks(self.order, labels.unique())).to_numpy(float)
+        values = read_numbers(cells, self.decimal, self.unit)
+        return np.where(np.isin(values, self.unknown_codes), np.nan, values)
+
+    def text(self, values: Iterable[float]) -> list[str]:
+        """What `numbers` gave, as text: a grade by its label, and nothing if it is missing."""
+
+        def written(value: float) -> str:
+            if self.order:
+                return self.order[int(np.clip(round(value), 0, len(self.order) - 1))]
+            if self.date_format:
+                return str(to_dates([round((value - 1970) * DAYS_IN_YEAR)])[0])
+            return np.format_float_positional(value, 7, fractional=False, trim="-")
+
+        return ["" if np.isnan(value) else written(value) for value in values]
 
     def labels(self, cells: pd.Series) -> np.ndarray:
         return map_distinct(cells, street_of if self.street else as_label)
@@ -108,14 +135,22 @@ class Schema:
         values = dict(zip(self.names("number"), houses.numbers.T, strict=True))
         values |= dict.fromkeys(self.names("date")[:1], houses.day)
         values |= dict.fromkeys(self.names("coordinate")[:1], houses.place[:, 0])
-        return {
+        unread = {
             name: unread_cells(table[name], column)
             for name, column in values.items()
             if name in table and np.isnan(column).any()
         }
+        for name in unread.keys() & {column.name for column in self.columns if column.order}:
+            unread[name] &= map_distinct(table[name], as_label) != NO_GRADE
+        return unread
 
-    def align(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A table under this schema's names. It may lack the price, date and identifier."""
+    def align(self, table: pd.DataFrame, *, needs_date: bool = True) -> pd.DataFrame:
+        """A table under this schema's names. It may lack the price, date and identifier.
+
+        Args:
+            table: Houses under their own file's headers.
+            needs_date: False drops the sale date, where the valuation date is given otherwise.
+        """
         headers = {str(header): header for header in table.columns}
         if len(headers) < table.shape[1]:
             twice = Counter(map(str, table.columns)).most_common(1)[0][0]
@@ -125,23 +160,40 @@ class Schema:
         remedy = f", and {others} too; add them" if others else "; add it"
         purpose = f"the model uses it{remedy}, with empty cells if unknown"
         found = {name: find_column(name, headers, purpose) for name in used}
-        for column in self.having("price", "date", "identifier"):
+        constants = [column for column in self.columns if column.constant]
+        for column in self.having("price", "date", "identifier") + constants:
             if header := match_column(column.name, headers):
                 found[column.name] = header
-        if (dates := self.names("date")) and not set(dates) <= set(found):
-            self._refuse_renamed_date(dates, headers)
+        dates = self.names("date")
+        if not needs_date:
+            table = table.drop(
+                columns=[headers[found.pop(name)] for name in dates if name in found]
+            )
+        elif not set(dates) <= set(found):
+            self._refuse_renamed_date(table)
         if all(name == headers[header] for name, header in found.items()):
             return table
         return table[[headers[header] for header in found.values()]].set_axis(list(found), axis=1)
 
-    def _refuse_renamed_date(self, dates: list[str], headers: Iterable[str]) -> None:
+    def _refuse_renamed_date(self, table: pd.DataFrame) -> None:
         """Houses may come without dates, but dates under another name must not be passed over."""
-        for header in headers:
-            known = match_column(header, [column.name for column in self.columns])
-            if "date" in words(header) and not known and not suggests(header, "other event"):
+        dates = self.having("date")
+        known = [column.name for column in self.columns] + ["valued_on"]
+        for label, cells in table.head(_SAMPLE_ROWS).items():
+            header = str(label)
+            if match_column(header, self.names("date")):
+                renamed = True  # One part of a date is here, and another is not.
+            elif match_column(header, known) or suggests(header, "other event"):
+                continue
+            else:
+                parts = len(dates) > 1 and (suggests(header, "year") or suggests(header, "month"))
+                renamed = parts or "date" in words(header)
+                renamed = renamed or holds_dates(cells, dates[0].date_format or ISO)
+            if renamed and any(map_distinct(cells, as_text)):
                 raise HpnetError(
-                    f"The model takes the sale date from {listing(map(repr, dates))}, and here "
-                    f"there is {header!r}. Rename it or, to value as of the newest sale, remove it."
+                    f"The model takes the sale date from {listing(repr(c.name) for c in dates)}, "
+                    f"and here there is {header!r}. Rename it or, to value on another date, "
+                    "remove it or give an as-of date."
                 )
 
     def adapted_to(self, table: pd.DataFrame, options: FileOptions) -> "Schema":

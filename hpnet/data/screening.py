@@ -10,6 +10,7 @@ from hpnet.tables.cells import as_text, map_distinct
 
 NO_PRICE = "no readable price"
 NOMINAL = "not a market price"
+UNQUALIFIED = "flagged as not a market sale"
 _TOTAL = r" *(?:grand |sub)?(?:totals?|sum|average)[ :]*"
 
 
@@ -21,6 +22,38 @@ def lowest_market_price(prices: np.ndarray) -> float:
     """A fiftieth of the usual price, even where most transfers are for a token sum."""
     plausible = prices[prices > np.quantile(prices, 0.9) / 500]
     return float(np.median(plausible) / 50)
+
+
+def token_prices(sales: Houses, known: Houses) -> np.ndarray:
+    """Which sales are for a token sum, judged by what their kind of property costs in `known`."""
+    floor = lowest_market_price(known.price)
+    token = sales.price < floor
+    # Under a thousandth of the usual price, nothing is a market sale.
+    doubtful = np.flatnonzero(token & (sales.price >= floor / 20))
+    known = known[known.price >= floor / 20] if len(doubtful) else known[:0]
+    for own, others in zip(_kinds(sales[doubtful]), _kinds(known), strict=True):
+        for kind in set(own):
+            prices = known.price[others == kind]
+            if _is_cheap_kind(prices, floor):
+                token[doubtful[(own == kind) & (sales.price[doubtful] > np.median(prices) / 8)]] = (
+                    False
+                )
+    return token
+
+
+def _kinds(houses: Houses) -> list[np.ndarray]:
+    """Each category, and each number by its order of magnitude."""
+    magnitudes = np.floor(np.log2(1 + abs(np.nan_to_num(houses.numbers, nan=np.inf))))
+    return [*houses.categories.T, *magnitudes.T]
+
+
+def _is_cheap_kind(prices: np.ndarray, floor: float) -> bool:
+    """Whether the prices are low, and vary as a market's do. Token sums repeat, or scatter."""
+    if len(prices) < 5:
+        return False
+    low, middle, high = np.quantile(prices, [0.25, 0.5, 0.75])
+    commonest = np.unique(prices, return_counts=True)[1].max()
+    return bool(middle < 8 * floor and high < 4 * low and commonest < len(prices) / 2)
 
 
 def repeated(sales: Houses, table: pd.DataFrame, names: Sequence[str] = ()) -> np.ndarray:

@@ -44,6 +44,8 @@ def describe_rows(dataset: Dataset) -> list[str]:
 def _reading(column: Column, schema: Schema) -> str:
     if column.role == "ignore":
         return column.note
+    if column.order:
+        return f"ranked from {column.order[0]} to {column.order[-1]}"
     unit = column.unit
     if column.role == "coordinate" and schema.projection:
         unit = "degrees" if schema.projection.degrees else "metres"

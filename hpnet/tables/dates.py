@@ -80,6 +80,14 @@ def infer_date_format(cells: pd.Series, flag: str = "--data.date_format") -> str
     return best
 
 
+def holds_dates(cells: pd.Series, date_format: str = ISO) -> bool:
+    """Whether most filled cells are dates, written in `date_format` or in any usual way."""
+    codes, texts = _distinct(cells)
+    filled = codes[np.append(texts, "")[codes] != ""]
+    read = np.isfinite(_parse_any(texts, [date_format, *_PLAIN, *_ORDERED]))
+    return bool(read[filled].sum() > len(filled) / 2)
+
+
 def _past_readings(texts: np.ndarray) -> dict[str, np.ndarray]:
     """Each format's days. Two-digit years leave the order open, but no sale is in the future."""
     soon = to_day("today") + DAYS_IN_YEAR

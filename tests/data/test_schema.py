@@ -90,3 +90,30 @@ def test_a_sale_has_the_same_keys_however_it_was_loaded(tmp_path):
     ):
         np.testing.assert_array_equal(later(schema, table).keys, keys)
         np.testing.assert_array_equal(later(schema, table.iloc[5:6]).keys, keys[5:6])
+
+
+@pytest.mark.parametrize("cells", [["25.12.2019"] * 3, ["2020-01-05"] * 3, [20200105] * 3])
+def test_a_renamed_date_is_known_by_its_cells(german, cells):
+    renamed = GERMAN.drop(columns="date").assign(verkauft=cells)
+    with pytest.raises(HpnetError, match="from 'date', and here there is 'verkauft'"):
+        german.align(renamed)
+    assert "date" not in german.align(renamed.assign(Date="junk"), needs_date=False)
+
+
+def test_a_constant_is_remembered_unless_it_is_personal():
+    schema = infer_schema(GERMAN.assign(kind="House", owner="A. Roe"), DataOptions())
+    assert [column.constant for column in schema.having("ignore")] == ["house", ""]
+    assert schema.align(GERMAN.assign(KIND="parking")).kind[0] == "parking"
+
+
+def test_stray_words_and_codes_for_unknown_are_missing_and_reported():
+    table = pd.DataFrame(
+        {"baths": ["1", "2", "3", "2", "No dat"], "lot": [500, -9999, 700, 0, 90]}
+    ).assign(height=[-99, -3, 4, 8, 9])
+    schema = infer_schema(table, DataOptions())
+    table.loc[0, "lot"] = -999
+    unread = schema.unread(table, schema.read(table))
+    assert {name: np.flatnonzero(rows).tolist() for name, rows in unread.items()} == {
+        "baths": [4],
+        "lot": [0, 1],
+    }
