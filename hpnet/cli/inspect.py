@@ -10,38 +10,49 @@ import yaml
 
 from hpnet.cli.parser import Parser, plain_errors
 from hpnet.data.headers import likely_price
+from hpnet.data.inputs import read_sales
 from hpnet.data.options import DataOptions
 from hpnet.data.roles import infer_schema
 from hpnet.data.schema import Column, Schema
-from hpnet.errors import HpnetError, require
+from hpnet.errors import HpnetError, listing, require
 from hpnet.features.dataset import load_dataset
 from hpnet.report.summary import describe_rows, roles_table
 from hpnet.tables.cells import as_text
 from hpnet.tables.dates import read_dates, to_dates
 from hpnet.tables.files import check_output, write_text
-from hpnet.tables.reading import read_table
+from hpnet.tables.origin import origin_of
+from hpnet.tables.paths import as_list
 
 _CELL_WIDTH = 24
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = Parser(prog="hpnet inspect", description=__doc__)
-    parser.add_argument("file", nargs="?", help="The sales file.")
+    parser.add_argument("files", nargs="*", help="The sales: files, patterns or folders.")
     parser.add_argument("--config", action="config", help="A config written by --output.")
     parser.add_argument("--output", help="Write the reading as a config for `hpnet fit --config`.")
     parser.add_class_arguments(DataOptions, "data")
     with plain_errors():
         given = parser.parse_args(arguments)
         options = DataOptions(**given.data.as_dict())
-        inspect(replace(options, path=given.file or options.path), given.output)
+        # A config's files give way to those on the command line.
+        paths = given.files or as_list(options.path)
+        if given.files and not given.config:
+            paths = paths + as_list(options.path)
+        inspect(replace(options, path=paths), given.output)
 
 
 def inspect(options: DataOptions, output: str | None = None) -> None:
     require(options.path, "Name the sales file: hpnet inspect FILE")
     if output:
-        check_output(output, str(options.path), ending=".yaml")
-    table = read_table(str(options.path), options)
-    print(f"{options.path}: {len(table):,} rows, {table.shape[1]} columns.")
+        check_output(output, *options.files(), ending=".yaml")
+        require(
+            Path(output).suffix.lower() in (".yaml", ".yml"),
+            f"--output writes a config, so its name must end in .yaml, and {output} does not.",
+        )
+    table = read_sales(options)
+    origin = origin_of(table)
+    print(f"{listing(origin.sources)}: {len(table):,} rows, {table.shape[1]} columns.")
     if not options.target:
         options = _with_guessed_price(options, table)
     try:
@@ -52,8 +63,7 @@ def inspect(options: DataOptions, output: str | None = None) -> None:
         raise
     schema = dataset.schema if dataset else infer_schema(table, options)
     print(describe_columns(schema, table))
-    if dataset:
-        print("\n".join(describe_rows(dataset)))
+    print(*(describe_rows(dataset) if dataset else schema.notes), sep="\n")
     if output:
         write_text(output, config_text(options, schema))
         print(f"Wrote {output}. Edit it, then run: hpnet fit --config {output}")
@@ -72,9 +82,10 @@ def _with_guessed_price(options: DataOptions, table: pd.DataFrame) -> DataOption
 def describe_columns(schema: Schema, table: pd.DataFrame) -> str:
     """A line for each column: its role, one of its cells, and what that cell is read as."""
     columns = {column.name: column for column in schema.columns}
+    head = table.head(5000)
     lines = [("column", "role", "example", "read as", "note")]
     for name, role, note in roles_table(schema).itertuples(index=False):
-        cell = _example(table[name])
+        cell = _example(columns[name].cells(head))
         example, value = "".join(map(as_text, cell)), _value(columns[name], cell)
         lines.append((name, role, _shortened(example), _shortened(value), note))
     widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
@@ -83,7 +94,7 @@ def describe_columns(schema: Schema, table: pd.DataFrame) -> str:
 
 def _example(cells: pd.Series) -> pd.Series:
     """The first cell that holds something, or none."""
-    filled = (at for at, cell in enumerate(cells.head(5000)) if as_text(cell))
+    filled = (at for at, cell in enumerate(cells) if as_text(cell))
     first = next(filled, len(cells))
     return cells.iloc[first : first + 1]
 
@@ -105,18 +116,30 @@ def _shortened(text: str) -> str:
     return text if len(text) <= _CELL_WIDTH else text[: _CELL_WIDTH - 3] + "..."
 
 
+def _absolute(paths: str | list[str] | None) -> str | list[str] | None:
+    absolute = [str(Path(path).absolute()) for path in as_list(paths)]
+    return absolute[0] if len(absolute) == 1 else absolute or None
+
+
 def config_text(options: DataOptions, schema: Schema) -> str:
     """The options with everything that was inferred spelt out."""
     dates = schema.having("date")
-    commas = {column.name: "," for column in schema.columns if column.decimal == ","}
+    commas = {
+        column.source or column.name: "," for column in schema.columns if column.decimal == ","
+    }
     ignored = {name: role for name, role in options.roles.items() if role == "ignore"}
-    attributes = [column for column in schema.columns if column.role in ("number", "category")]
+    own = [column for column in schema.columns if not column.source]
+    attributes = [column for column in own if column.role in ("number", "category")]
+    places = list(dict.fromkeys(c.source or c.name for c in schema.having("coordinate")))
+    projected = schema.projection and not schema.projection.degrees
     inferred: dict[str, Any] = {
-        "path": str(Path(str(options.path)).absolute()),
+        "path": _absolute(options.path),
+        "join": _absolute(options.join),
         "target": next(iter(schema.names("price")), None),
         "date": dates[0].name if len(dates) == 1 else schema.names("date") or "none",
         "date_format": dates[0].date_format if len(dates) == 1 else None,
-        "coordinates": schema.names("coordinate") or "none",
+        "coordinates": places or "none",
+        "coordinate_unit": schema.projection.unit if schema.projection and projected else None,
         "identifier": next(iter(schema.names("identifier")), "none"),
         "decimal": options.decimal or commas or None,
         "roles": {column.name: column.role for column in attributes} | ignored,

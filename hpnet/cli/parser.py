@@ -5,20 +5,23 @@ import difflib
 import gc
 import io
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
+from pathlib import Path
 from typing import Any, NoReturn
 
 import jsonargparse
 
+from hpnet.data.options import InputOptions
 from hpnet.errors import HpnetError, suggest
-from hpnet.tables.options import FileOptions
 
 jsonargparse.set_parsing_settings(docstring_parse_attribute_docstrings=True)
 _LISTS = {"--data.exclude", "--data.keep", "--data.only", "--by", "--models"}
+_PATHS = {"--data.path", "--data.join", "--input", "--join"}
 _TYPE_TALK = (
     r"\n[ -]*(?:Does not validate|Subtypes|Errors|Given value type|"
     r"Given value: Ne|Expected a <class 'NoneType).*"
@@ -66,8 +69,15 @@ class Parser(jsonargparse.ArgumentParser):
 
     def parse_args(self, args: Sequence[str] | None = None, *more: Any, **options: Any) -> Any:  # type: ignore[override]
         return super().parse_args(
-            _as_lists(sys.argv[1:] if args is None else args), *more, **options
+            _as_lists(_with_path_lists(sys.argv[1:] if args is None else args)), *more, **options
         )
+
+    def parse_path(self, path: Any, *more: Any, **options: Any) -> Any:
+        """Read a config as UTF-8, which it is written in, and not by the machine's locale."""
+        if not Path(path).is_file():
+            return super().parse_path(path, *more, **options)
+        content = Path(path).read_bytes().decode("utf-8-sig", errors="replace")
+        return self.parse_string(content, os.fspath(path), *more, **options)
 
     def accept_usual_spellings(self) -> None:
         """Let `--explain` mean `--explain true`, and `--as-of` mean `--as_of`."""
@@ -76,6 +86,30 @@ class Parser(jsonargparse.ArgumentParser):
                 self._option_string_actions[name.replace("_", "-")] = action
             if action.default is False:
                 action.nargs, action.const = "?", "true"
+
+
+def _with_path_lists(arguments: Sequence[str]) -> list[str]:
+    """Let an option take several files, as a shell gives them for `sales/*.csv`."""
+    groups: list[list[str]] = []
+    for argument in arguments:
+        name, equals, value = argument.partition("=")
+        if groups and groups[-1][0] in _PATHS and not argument.startswith("-"):
+            groups[-1].append(argument)
+        else:
+            groups.append([name, value] if equals and name in _PATHS else [argument])
+    for name in _PATHS:
+        given = [" ".join(paths) for option, *paths in groups if option == name]
+        if len(given) > 1:
+            print(
+                f"warning: {name} is repeated, so only {given[-1]} is read. To read several "
+                f"files, write {name} A B.",
+                file=sys.stderr,
+            )
+    listed = (
+        [name, json.dumps(paths, ensure_ascii=False)] if len(paths) > 1 else [name, *paths]
+        for name, *paths in groups
+    )
+    return [argument for group in listed for argument in group]
 
 
 def _as_lists(arguments: Sequence[str]) -> list[str]:
@@ -99,10 +133,10 @@ def call_with_arguments(
     """Run a function that reads a table: its parameters are the options, its docstring the help."""
     parser = Parser(prog=f"hpnet {name}", description=(function.__doc__ or "").split("\n")[0])
     parser.add_function_arguments(function, skip={"reading"})
-    parser.add_class_arguments(FileOptions)
+    parser.add_class_arguments(InputOptions)
     parser.accept_usual_spellings()
     given = parser.parse_args(arguments).as_dict()
-    reading = FileOptions(**{field.name: given.pop(field.name) for field in fields(FileOptions)})
+    reading = InputOptions(**{field.name: given.pop(field.name) for field in fields(InputOptions)})
     function(**given, reading=reading)
 
 

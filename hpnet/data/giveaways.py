@@ -1,5 +1,7 @@
 """Finding columns that are computed from the price, and so would not be known before a sale."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -16,8 +18,11 @@ _FEWEST_ROWS = 15
 def find_giveaways(sales: Houses, schema: Schema) -> dict[str, str]:
     """The reason against each column that reproduces the price, alone or with one other."""
     # One sale for each price, or alike flats at one price would make their area look like it.
-    rows = np.sort(np.unique(sales.price, return_index=True)[1])
-    rows = rows[:: len(rows) // _SAMPLE_ROWS + 1]
+    # They are shuffled, because in an order that follows the price any column would predict it.
+    random = np.random.default_rng(0)
+    shuffled = random.permutation(len(sales))
+    rows = random.permutation(shuffled[np.unique(sales.price[shuffled], return_index=True)[1]])
+    every, rows = sales[shuffled[: 20 * _SAMPLE_ROWS]], rows[:_SAMPLE_ROWS]
     sales = sales[rows[np.argsort(sales.day[rows], kind="stable")]]
     if len(sales) < _FEWEST_ROWS or _scatter(np.log(sales.price)) < 5 * _TOLERANCE:
         return {}
@@ -28,14 +33,58 @@ def find_giveaways(sales: Houses, schema: Schema) -> dict[str, str]:
         if _bands_price(cells, sales.price):
             found.setdefault(name, "it gives the price's band away")
     honest = {name: values for name, values in numbers.items() if name not in found}
-    for first, second in _telling_pairs(honest, sales.price):
-        if first not in found and second not in found:
-            # A quotient has a name like a price's, or else more distinct values than a measurement.
-            partner, derived = sorted(
-                (first, second), key=lambda n: (suggests(n, "money"), len(np.unique(honest[n])))
-            )
+    columns = dict(zip(schema.names("number"), every.numbers.T, strict=True))
+    rounded = _rounded_unit_prices({name: columns[name] for name in honest}, every.price)
+    for pair in _telling_pairs(honest, sales.price) + rounded:
+        if not found.keys() & set(pair):
+            partner, derived = sorted(pair, key=lambda name: _like_a_quotient(name, honest[name]))
             found[derived] = f"with {partner!r} it gives the price away"
     return found
+
+
+def _like_a_quotient(name: str, values: np.ndarray) -> tuple[float, ...]:
+    """Higher for the unit price than for the size: by name, by its gaps, then by its variety."""
+    money = suggests(name, "money") or bool(re.search(r"[$€£¥₹₩/]", name))
+    lacking = round(float(np.mean(~(values > 0))), 1)
+    return money, not suggests(name, "size"), lacking, len(np.unique(values))
+
+
+def _rounded_unit_prices(
+    numbers: dict[str, np.ndarray], price: np.ndarray
+) -> list[tuple[str, str]]:
+    """Pairs of a size and a column that puts the sales in the order of their price for that size.
+
+    Rounding ties some sales, but never reverses two. The column may be filled on a few rows only.
+    """
+    names, pairs = list(numbers), []
+    table = np.array(list(numbers.values())).reshape(len(names), len(price)).T
+    for name, values in numbers.items():
+        rows = np.flatnonzero(values > 0)[:300]
+        if len(rows) < _FEWEST_ROWS or len(np.unique(values[rows])) < 5:
+            continue
+        first, second = np.random.default_rng(0).choice(rows, (2, 2000))
+        steps = np.log(values[first] / values[second])
+        first, second, steps = first[steps != 0], second[steps != 0], steps[steps != 0, None]
+        with np.errstate(all="ignore"):
+            dearer, larger = (
+                np.log(price[first] / price[second]),
+                np.log(table[first] / table[second]),
+            )
+            by_unit = dearer[:, None] - larger
+            # Neither the price nor the size may give that order alone, and the steps must agree.
+            telling = (_reversed(by_unit, steps) < 0.005) & (np.isfinite(larger).mean(axis=0) > 0.5)
+            telling &= (
+                np.minimum(_reversed(dearer[:, None], steps), _reversed(-larger, steps)) > 0.05
+            )
+            telling &= _scatter(by_unit - steps) < 0.5 * _scatter(by_unit)
+        pairs += [(names[at], name) for at in np.flatnonzero(telling) if names[at] != name]
+    return pairs
+
+
+def _reversed(steps: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each column of `steps`, the share of its known ones that go the other way."""
+    known = np.isfinite(steps)
+    return ((steps * others < 0) & known).sum(axis=0) / known.sum(axis=0)
 
 
 def _scatter(values: np.ndarray) -> np.ndarray:

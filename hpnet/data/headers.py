@@ -8,16 +8,36 @@ from hpnet.tables.cells import words
 
 # Each pattern is searched in the header's lower-case words, joined by spaces.
 _PATTERNS = {
-    "sale": r"sale|sold|\bsdate|trans|trade|deed|clos|contract|mutation|vente|venta|kauf|成交|交易",
+    "sale": r"sale|sold|\bsdate|trans|trade|deed|clos|contract|mutation|vente|venta|kauf"
+    r"|成交|交易|取引|계약|거래|såld",
     "date": r"date|time\b|month\b|period|datum"
     r"|dato\b|fecha|\bdata\b|\bdt\b|\bday\b|日期|时间|年月|дата",
-    "other event": r"buil|blt|constr|renov|remod|lease|list|birth|updat|creat|export|prev|prior|建",
-    "year": r"year|\byr|jahr|ann[eé]e|año|年",
-    "month": r"month|\bmo\b|\bmosold|monat|\bmois|\bmes\b|月",
-    "day": r"\bday\b|\btag\b|\bjour\b",
+    "other event": r"buil|blt|constr|renov|remod|lease|list|birth|updat|creat|export|prev|prior|建"
+    r"|cancel|expir|open house|scrap|crawl|해제|건축|등기|築",
+    "building": r"buil|blt|constr|renov|remod|\bbau|建|건축|築",
+    "viewing": r"open house|viewing|showing",
+    "year": r"year|\byr|jahr|ann[eé]e|año|年|^(계약|거래)?(년|연도|년도)$",
+    "month": r"month|\bmo\b|\bmosold|monat|\bmois|\bmes\b|月|월$",
+    "quarter": r"quarter|\bqtr\b|quartal|trimest|kvartal|四半期|季度|분기",
+    "day": r"\bday\b|\btag\b|\bjour\b|\bd[ií]a\b|[日일]$",
     "parcel": r"parcel|\b(pid|pin|apn|uprn|folio|bbl|parid)\b|property (id|no|num)|account",
     "identifier": r"\b(id|no|nr|key|ref|reference|order|index|url|mls|serial|guid|uuid)\b|编号",
+    "joined identifier": r"(?<!pa)(?<!gr)(?<!val)(?<!m)id$",
+    "row index": r"^(object ?id|o?fid|row ?(id|no|num|number)?|idx|level \d)( \d)?$",
+    "house number": r"\b(house|street|st|str|door|unit|apt|apartment|flat|lot|plot|address|addr)"
+    r" ?(no|nr|num|number|nbr)\b|^([ps]aon|unit|st unit|apt|hausnummer|huisnummer|no voie|civico"
+    r"|num[eé]ro|번지|본번|부번|지번|番地)$",
+    "postcode": r"(\bzip|post ?code|postal|\b(plz|cep|cap|pincode)"
+    r"|邮编|郵便番号|우편번호) ?(code|\d)?$",
+    "place": r"zip|post ?code|postal|district|tract|ward|neighbou?rhood|borough|town|city",
+    "size": r"area|size|sq|m2|acre|surface|superf|fl[äa]e?che|\b(gla|tla|sfla)\b"
+    r"|面积|面積|면적|площад",
+    "floor area": r"liv|finish|heated|floor|\b(gla|tla|sfla|bldg|building)\b|wohn|habit|bati",
+    "feet": r"\b(ft|feet|ftus)\b|state ?plane",
+    "metres": r"\b(m|met(er|re)s?|utm|bng|osgb)\b",
+    "imperial area": r"sq(uare)? ?(ft|feet|foot)|\bsf\b|acre",
     "code": r"(zip|postcode|postal|\b(plz|code|cid|id|district|ward|tract|zone|type)|邮编"
+    r"|コード|코드|代码|代碼|郵便番号|우편번호|\bкод"
     r"|neighbou?rhood|borough|sub ?class) ?(code|no|nr|num|number|\d+)?$|^(code|type|id)\b",
     "measure": r"area|size|sq|acre|value|tax|price|year|built|\b(of|to|dist|distance)\b",
     "price": r"price|\bprc\b|prix|preis|precio|pre[cç]o|prezzo|prijs|\bpris\b|价|цена",
@@ -26,7 +46,14 @@ _PATTERNS = {
     "address": r"address|\baddr\b|adresse|direcci|地址",
     "quality": r"grade|grd|qual|cond|rating|energ|\b(epc|dpe|ber|qc|cdu)\b|zustand",
     "zone": r"\bzon|block|sector",
-    "person": r"owner|buyer|seller|grantor|grantee|phone|e ?mail",
+    "person": r"owner|buyer|seller|grantor|grantee|phone|e ?mail|purchaser|vendor|taxpayer"
+    r"|agent|broker|realtor|notary|tenant|landlord|contact|mailing|passport|national id"
+    r"|\b(ssn|tel|mobile|fax|cpf|dni|nif)\b|social security|(first|last|full|sur) ?name"
+    r"|personnummer"
+    r"|k(ä|ae)ufer|eigent|makler|m[äe]klare|acheteur|acqu[ée]reur|vendeur|propri[ée]ta|comprador"
+    r"|vendedor|покупател|продав|собственник|телефон|姓名|电话|電話|買主|売主|매수|매도",
+    "kind of person": r"type|kind|class|categ|status|occup|ship|code|flag|\b(is|has)\b",
+    "name": r"name|\bnom|姓名",
     "money": r"price|prc|prix|preis|precio|\bper\b|\bp?psf\b|\bp?psm\b|tax|duty|value|cost|价",
 }
 _AXES = {

@@ -1,26 +1,49 @@
 """Everything that a user can say about a sales file. The field docstrings are the `--help`."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
-from hpnet.errors import require
+from hpnet.errors import listing, require
 from hpnet.tables.options import FileOptions
+from hpnet.tables.paths import as_list, find_files
 
 Role = Literal["number", "category", "ignore"]
 
 
+Cell = str | int | float | bool
+
+
 @dataclass(kw_only=True)
-class DataOptions(FileOptions):
+class InputOptions(FileOptions):
+    """How to open a table, what to join to it, and which of its rows to use."""
+
+    join: str | list[str] | None = None
+    """Tables of parcels or buildings, joined on a shared identifier."""
+    join_on: str | list[str] | dict[str, str] | None = None
+    """The shared column or columns, or '{sales column: table column}'. Inferred unless given."""
+    where: dict[str, list[Cell] | Cell] = field(default_factory=dict)
+    """Use only the rows with one of these labels, such as '{type: [house, flat]}'."""
+    since: str | int | None = None
+    """Use only the sales from this date on: YYYY-MM-DD, YYYY-MM or YYYY."""
+    until: str | int | None = None
+    """Use only the sales up to the end of this day, month or year."""
+
+
+@dataclass(kw_only=True)
+class DataOptions(InputOptions):
     """The sales to learn from, and how to split them."""
 
-    path: str | None = None
-    """The sales: a CSV (plain, gzip or zip), Parquet or Excel file."""
+    path: str | list[str] | None = None
+    """The sales: CSV, Parquet, Excel or JSON files, a pattern such as '*.csv', or a folder."""
     target: str | None = None
     """The price column."""
     date: str | list[str] | None = None
     """The sale date column, or [year, month] columns, or 'none'. Inferred unless given."""
     coordinates: list[str] | Literal["none"] | None = None
-    """[latitude, longitude], or [northing, easting] in metres, or 'none'. Inferred unless given."""
+    """[latitude, longitude], [northing, easting], [points] or 'none'. Inferred unless given."""
+    coordinate_unit: Literal["metres", "feet"] | None = None
+    """The unit of projected coordinates. Inferred unless given."""
     identifier: str | None = None
     """The column that names the property, or 'none'. Inferred unless given."""
     roles: dict[str, Role] = field(default_factory=dict)
@@ -31,7 +54,7 @@ class DataOptions(FileOptions):
     """Use just these columns, and the identifier."""
     increasing: list[str] | Literal["none"] | None = None
     """Columns of which more is never worth less, besides the inferred ones; or 'none'."""
-    order: dict[str, list[str | int | float]] = field(default_factory=dict)
+    order: dict[str, list[Cell]] = field(default_factory=dict)
     """A column's labels from worst to best, such as '{state: [ruin, dated, new]}'."""
     keep: list[str] = field(default_factory=list)
     """Columns to keep although they seem to give the price away."""
@@ -61,6 +84,15 @@ class DataOptions(FileOptions):
                 f"--data.{name}_share must be above 0 and at most 0.5, not {share}.",
             )
         require(self.split_seed >= 0, f"--data.split_seed must be 0 or more: {self.split_seed}.")
+
+    @property
+    def title(self) -> str:
+        """A short name for the sales, for titles and messages."""
+        return listing((Path(path).name for path in as_list(self.path)), 3) or "sales"
+
+    def files(self) -> list[Path]:
+        """Every file that is read: the sales, and the tables that are joined to them."""
+        return [file.path for file in find_files(as_list(self.path) + as_list(self.join))]
 
     def flag(self, name: str) -> str:
         return f"--data.{name}"

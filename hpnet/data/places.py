@@ -1,10 +1,12 @@
-"""Coordinates, in degrees or projected metres, as kilometres on a flat map of the market."""
+"""Coordinates, in degrees, metres or feet, as kilometres on a flat map of the market."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 _KM_PER_DEGREE = 111.195
+METRES_PER_FOOT = 0.3048
 
 
 @dataclass
@@ -12,12 +14,18 @@ class Projection:
     degrees: bool
     north: float
     east: float
+    metres_per_unit: float = 1.0
 
     @classmethod
     def around(cls, north: np.ndarray, east: np.ndarray) -> "Projection":
         usable = usable_places(north, east)
         centre = float(np.median(north[usable])), float(np.median(east[usable]))
         return cls(max(map(abs, centre)) <= 360, *centre)
+
+    @property
+    def unit(self) -> Literal["metres", "feet"]:
+        """The unit of projected coordinates."""
+        return "feet" if self.metres_per_unit < 0.5 else "metres"
 
     def to_kilometres(self, north: np.ndarray, east: np.ndarray) -> np.ndarray:
         """(rows, 2) east and north of the centre. Missing, (0, 0) and impossible places are NaN."""
@@ -30,6 +38,7 @@ class Projection:
             place = np.column_stack([across * narrowing, north - self.north]) * _KM_PER_DEGREE
         else:
             place = np.column_stack([east - self.east, north - self.north]) / 1000
+            place *= self.metres_per_unit
         return np.where(usable[:, None], place, np.nan)
 
 

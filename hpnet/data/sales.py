@@ -7,16 +7,22 @@ import numpy as np
 import pandas as pd
 
 from hpnet.data import screening
+from hpnet.data.attributes import FREE_TEXT
 from hpnet.data.giveaways import find_giveaways
+from hpnet.data.headers import suggests
 from hpnet.data.houses import Houses
+from hpnet.data.inputs import read_sales
+from hpnet.data.joining import undescribed
 from hpnet.data.options import DataOptions
 from hpnet.data.qualification import unqualified
-from hpnet.data.roles import FREE_TEXT, IDENTIFIER, infer_schema
+from hpnet.data.roles import IDENTIFIER, infer_schema
 from hpnet.data.schema import Schema
-from hpnet.data.splits import TEST, TRAIN, VALIDATION, split_sales
+from hpnet.data.selection import wanted_labels
+from hpnet.data.splits import TEST, TRAIN, VALIDATION, canonical_order, split_sales
 from hpnet.errors import HpnetError, listing, naming, require
-from hpnet.tables.cells import find_column
-from hpnet.tables.reading import read_table
+from hpnet.tables.cells import find_column, unread_cells
+from hpnet.tables.origin import ROWS_PER_SOURCE
+from hpnet.tables.paths import as_list
 
 FEWEST_SALES = 30
 
@@ -44,29 +50,29 @@ class SplitSales:
 def load_sales(
     options: DataOptions, table: pd.DataFrame | None = None, fewest_sales: int = FEWEST_SALES
 ) -> SplitSales:
-    """Read the options' file, or take `table` in its place."""
+    """The options' sales, typed, screened and split, in an order that their content decides.
+
+    Args:
+        options: The files, and everything that the user says about them.
+        table: Sales to take in place of the files.
+        fewest_sales: The fewest usable sales that are accepted.
+    """
     require(options.path or table is not None, "Name the sales file with --data.path FILE.")
     require(options.target, "Name the price column with --data.target COLUMN.")
-    if table is None:
-        table = read_table(str(options.path), options)
-    with naming(options.path) if options.path else nullcontext():
-        return _build(table.rename(columns=str), options, fewest_sales)
+    table = read_sales(options, table)
+    with naming(listing(as_list(options.path), 3)) if options.path else nullcontext():
+        return _build(table, options, fewest_sales)
 
 
 def _build(table: pd.DataFrame, options: DataOptions, fewest_sales: int) -> SplitSales:
     schema = infer_schema(table, options)
-    sales = schema.read(table)
-    reasons = screening.unpriced(sales)
-    require(
-        (reasons == "").any(),
-        f"Column {options.target!r} holds no usable prices: row {table.index[0]} has "
-        f"{table[schema.names('price')[0]].iloc[0]!r}. Name the price column with --data.target.",
-    )
-    if options.screen and not options.rules_of:
-        reasons[(reasons == "") & _flagged(table, schema)] = screening.UNQUALIFIED
-    if options.screen:
-        names = [c.name for c in schema.having("ignore") if c.note in (IDENTIFIER, FREE_TEXT)]
-        reasons = np.where(reasons == "", screening.repeated(sales, table, names), reasons)
+    schema.where = wanted_labels(options.where)
+    cells = schema.with_parts(table)
+    sales = schema.read(cells)
+    reasons = _first_screening(sales, table, schema, options)
+    order = np.arange(len(sales)) if options.rules_of else canonical_order(sales)
+    unread = _unread(cells, schema, sales)
+    sales, reasons = sales[order], reasons[order]
     _require_enough(reasons, fewest_sales)
     # Screened rows are split too. Otherwise one test row's price could move every other row.
     parts, priced = np.full(len(sales), -1), ~np.isnan(sales.price)
@@ -90,18 +96,60 @@ def _build(table: pd.DataFrame, options: DataOptions, fewest_sales: int) -> Spli
         "or raise --data.test_share.",
     )
     if _ignore_giveaways(sales[kept(TRAIN)], schema, options):
-        sales = schema.read(table)
+        sales = schema.read(cells)[order]
+        unread = {name: unread[name] for name in unread if name not in schema.names("ignore")}
     require(
         schema.having("number", "category", "coordinate"),
         "No column describes the houses. `hpnet inspect` shows why each was left out.",
     )
-    rival = read_rival(table, options.rival, schema) if options.rival else None
-    unread = _unread(table, schema, sales)
+    rival = read_rival(table, options.rival, schema)[order] if options.rival else None
     return SplitSales(schema, sales, parts, reasons, split_name, unread, rival)
 
 
-def _flagged(table: pd.DataFrame, schema: Schema) -> np.ndarray:
-    return unqualified(table, schema.names("number", "category"))
+def _first_screening(
+    sales: Houses, table: pd.DataFrame, schema: Schema, options: DataOptions
+) -> np.ndarray:
+    """The reasons against rows that need no other row's price."""
+    reasons, prices = screening.unpriced(sales), table[schema.names("price")[0]]
+    require(
+        (reasons == "").any(),
+        f"Column {options.target!r} holds no usable prices: row "
+        f"{schema.row_labels(table.index[:1])[0]} has {prices.iloc[0]!r}. "
+        "Name the price column with --data.target.",
+    )
+    _require_in_every_file(schema, table)
+    if not options.screen:
+        return reasons
+    names = [c.name for c in schema.having("ignore") if c.note in (IDENTIFIER, FREE_TEXT)]
+    if options.rules_of:
+        return np.where(reasons == "", screening.repeated(sales, table, names), reasons)
+    # A price on request is no error, but digits that cannot be read are.
+    garbled = unread_cells(prices, sales.price)
+    garbled[garbled] = prices[garbled].astype("str").str.contains(r"\d")
+    screening.require_few_errors(np.where(garbled, reasons, ""), [screening.NO_PRICE])
+    return _with_faults(reasons, sales, table, schema, names)
+
+
+def _require_in_every_file(schema: Schema, table: pd.DataFrame) -> None:
+    """A file whose price or date has another header would otherwise be lost in silence."""
+    for name in schema.names("price", "date") if len(schema.sources) > 1 else []:
+        present = table[name].notna().groupby(table.index // ROWS_PER_SOURCE).any()
+        lacking = [schema.sources[at] for at in present.index[~present]]
+        require(not lacking, f"There is no column {name!r} in {listing(lacking)}. Rename it there.")
+
+
+def _with_faults(
+    reasons: np.ndarray, sales: Houses, table: pd.DataFrame, schema: Schema, names: list[str]
+) -> np.ndarray:
+    """`reasons`, with those for rows that are flagged, not described or repeated."""
+    used = schema.names("number", "category")
+    reasons[(reasons == "") & unqualified(table, used)] = screening.UNQUALIFIED
+    reasons[(reasons == "") & undescribed(table, schema)] = screening.UNMATCHED
+    # A joined table's identifiers name the parcel, and say nothing of the deed.
+    joined = {name for join in schema.joins for name in join["columns"]}
+    sizes = np.array([suggests(name, "size") for name in schema.names("number")], dtype=bool)
+    again = screening.repeated(sales, table, [name for name in names if name not in joined], sizes)
+    return np.where(reasons == "", again, reasons)
 
 
 def screen_new_sales(
@@ -117,8 +165,7 @@ def screen_new_sales(
     """
     reasons = screening.unpriced(sales)
     reasons[screening.token_prices(sales, known)] = screening.NOMINAL
-    reasons[(reasons == "") & _flagged(table, schema)] = screening.UNQUALIFIED
-    return np.where(reasons == "", screening.repeated(sales, table), reasons)
+    return _with_faults(reasons, sales, table, schema, [])
 
 
 def read_rival(table: pd.DataFrame, name: str, schema: Schema) -> np.ndarray:
@@ -152,7 +199,8 @@ def _ignore_giveaways(train: Houses, schema: Schema, options: DataOptions) -> bo
 
 
 def screened_rows(sales: Houses, parts: np.ndarray, reasons: np.ndarray) -> pd.DataFrame:
-    out = reasons != ""
+    out = np.flatnonzero(reasons != "")
+    out = out[np.argsort(sales.row[out], kind="stable")]
     return pd.DataFrame(
         {
             "row": sales.row[out],

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,10 @@ import pandas as pd
 from hpnet.data.grades import NO_GRADE, ranks
 from hpnet.data.headers import suggests
 from hpnet.data.houses import Houses, sale_keys
+from hpnet.data.parts import part_of
 from hpnet.data.places import Projection
 from hpnet.errors import HpnetError, listing
+from hpnet.tables.adapting import adapted_date_format, refuse_changed_marks
 from hpnet.tables.cells import (
     as_label,
     as_text,
@@ -22,19 +24,15 @@ from hpnet.tables.cells import (
     find_column,
     map_distinct,
     match_column,
+    unread_cells,
+    without_nesting,
     words,
 )
-from hpnet.tables.dates import (
-    DAYS_IN_YEAR,
-    ISO,
-    holds_dates,
-    infer_date_format,
-    read_dates,
-    swap_order,
-    to_dates,
-)
-from hpnet.tables.numbers import DEGREES, marks_shown, read_numbers
+from hpnet.tables.dates import DAYS_IN_YEAR, ISO, holds_dates, read_dates, to_dates
+from hpnet.tables.decimals import given_decimal
+from hpnet.tables.numbers import DEGREES, read_numbers
 from hpnet.tables.options import FileOptions
+from hpnet.tables.origin import row_labels
 
 _SAMPLE_ROWS = 1000
 _HOUSE_NUMBER = re.compile(r"\b(?:apt|unit|flat|no)\b\.? ?\S+|#\S+|\b\d+[a-z]?\b|[,/-]")
@@ -58,6 +56,16 @@ class Column:
     """The label that every sale had, for a column that is ignored because it never varied."""
     unknown_codes: list[float] = field(default_factory=list)
     """Numbers such as -999 that stand for a missing value."""
+    regional_units: bool = False
+    """Whether regional units of area, such as the marla, are converted to `unit`."""
+    source: str = ""
+    """The file's column that this one is read out of, if it is not one of the file's own."""
+    part: str = ""
+    """Which part of the source's cells; see `parts.part_of`."""
+
+    def cells(self, table: pd.DataFrame) -> pd.Series:
+        """This column of `table`, or its part of the source column."""
+        return table[self.name] if self.name in table else part_of(table[self.source], self.part)
 
     def numbers(self, cells: pd.Series) -> np.ndarray:
         if self.date_format:
@@ -65,7 +73,7 @@ class Column:
         if self.order:
             labels = pd.Series(map_distinct(cells, as_label), dtype=object)
             return labels.map(ranks(self.order, labels.unique())).to_numpy(float)
-        values = read_numbers(cells, self.decimal, self.unit)
+        values = read_numbers(cells, self.decimal, self.unit, self.regional_units)
         return np.where(np.isin(values, self.unknown_codes), np.nan, values)
 
     def text(self, values: Iterable[float]) -> list[str]:
@@ -88,6 +96,33 @@ class Column:
 class Schema:
     columns: list[Column] = field(default_factory=list)
     projection: Projection | None = None
+    sources: list[str] = field(default_factory=list)
+    """The names of the training files or sheets."""
+    joins: list[dict[str, Any]] = field(default_factory=list)
+    """A record of each table that was joined to the sales; see `joining.join_tables`."""
+    where: dict[str, list[str]] = field(default_factory=dict)
+    """The labels that the training sales were chosen by."""
+    notes: list[str] = field(default_factory=list)
+    """What reading the training files found, such as the sales that a join did not match."""
+
+    def row_labels(self, rows: Any) -> np.ndarray:
+        """Rows of the training files as text: `12` or, with several files, `2019.csv:12`."""
+        return row_labels(rows, self.sources)
+
+    def inputs(self) -> list[str]:
+        """The columns that a later file must have."""
+        used = self.having("number", "category", "coordinate")
+        counts = {join["count"] for join in self.joins}
+        return [
+            name for name in dict.fromkeys(c.source or c.name for c in used) if name not in counts
+        ]
+
+    def with_parts(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The table, with the columns that are read out of others."""
+        derived = [
+            c for c in self.columns if c.source and c.source in table and c.name not in table
+        ]
+        return table.assign(**{c.name: c.cells(table) for c in derived}) if derived else table
 
     def having(self, *roles: str) -> list[Column]:
         return [column for role in roles for column in self.columns if column.role == role]
@@ -97,7 +132,7 @@ class Schema:
 
     def read(self, table: pd.DataFrame) -> Houses:
         """Type a table that has this schema's column names. Absent columns are read as missing."""
-        rows = len(table)
+        rows, table = len(table), self.with_parts(table)
 
         def stack(role: str, dtype: type) -> np.ndarray:
             columns = self.having(role)
@@ -117,21 +152,14 @@ class Schema:
         identifier = np.full(rows, "", dtype=object)
         for name in set(self.names("identifier")) & set(table):
             identifier = as_texts(table[name])
-        day = self._days(table)
+        day = sale_days(self.having("date"), table)
         keys = sale_keys(np.column_stack([numbers, coordinates]), categories, day, identifier)
         row = table.index.to_numpy() if table.index.dtype.kind == "i" else np.arange(rows)
         return Houses(numbers, categories, place, day, price, identifier, row, keys)
 
-    def _days(self, table: pd.DataFrame) -> np.ndarray:
-        columns = self.having("date")
-        if not columns or any(column.name not in table for column in columns):
-            return np.full(len(table), np.nan)
-        if len(columns) == 1:
-            return read_dates(table[columns[0].name], columns[0].date_format)
-        return date_from_parts([table[column.name] for column in columns])
-
     def unread(self, table: pd.DataFrame, houses: Houses) -> dict[str, np.ndarray]:
         """For each column with cells that `read` could not use, a mask of their rows."""
+        table = self.with_parts(table)
         values = dict(zip(self.names("number"), houses.numbers.T, strict=True))
         values |= dict.fromkeys(self.names("date")[:1], houses.day)
         values |= dict.fromkeys(self.names("coordinate")[:1], houses.place[:, 0])
@@ -155,15 +183,18 @@ class Schema:
         if len(headers) < table.shape[1]:
             twice = Counter(map(str, table.columns)).most_common(1)[0][0]
             raise HpnetError(f"Two columns are called {twice!r}. Rename one.")
-        used = self.names("number", "category", "coordinate")
+        used, table = self.inputs(), without_nesting(table)
         others = listing([repr(name) for name in used if not match_column(name, headers)][1:], 30)
         remedy = f", and {others} too; add them" if others else "; add it"
         purpose = f"the model uses it{remedy}, with empty cells if unknown"
         found = {name: find_column(name, headers, purpose) for name in used}
         constants = [column for column in self.columns if column.constant]
-        for column in self.having("price", "date", "identifier") + constants:
-            if header := match_column(column.name, headers):
-                found[column.name] = header
+        counts = [join["count"] for join in self.joins if join["count"]]
+        for name in (
+            self.names("price", "date", "identifier") + [c.name for c in constants] + counts
+        ):
+            if header := match_column(name, headers):
+                found[name] = header
         dates = self.names("date")
         if not needs_date:
             table = table.drop(
@@ -171,9 +202,12 @@ class Schema:
             )
         elif not set(dates) <= set(found):
             self._refuse_renamed_date(table)
-        if all(name == headers[header] for name, header in found.items()):
-            return table
-        return table[[headers[header] for header in found.values()]].set_axis(list(found), axis=1)
+        if any(name != headers[header] for name, header in found.items()):
+            table = table[[headers[header] for header in found.values()]]
+            table = table.set_axis(list(found), axis=1)
+        # A house that is described without its parcel's table is one building.
+        lone = {name: 1 for name in counts if name not in found}
+        return self.with_parts(table.assign(**lone) if lone else table)
 
     def _refuse_renamed_date(self, table: pd.DataFrame) -> None:
         """Houses may come without dates, but dates under another name must not be passed over."""
@@ -198,13 +232,16 @@ class Schema:
 
     def adapted_to(self, table: pd.DataFrame, options: FileOptions) -> "Schema":
         """This schema for an aligned table, which may have been saved with other conventions."""
-        adapted = Schema([copy(column) for column in self.columns], self.projection)
-        written = [c for c in adapted.having("number", "price", "coordinate") if c.name in table]
-        _adapt_decimals([column for column in written if not column.date_format], table, options)
-        dates = adapted.having("date")
-        if len(dates) == 1 and dates[0].name in table:
-            cells = table[dates[0].name]
-            dates[0].date_format = _adapt_dates(cells, dates[0].date_format, options)
+        adapted = replace(self, columns=[copy(column) for column in self.columns])
+        numbers = [c for c in adapted.having("number", "price", "coordinate") if c.name in table]
+        numbers = [column for column in numbers if not (column.date_format or column.order)]
+        for column in numbers:
+            column.decimal = given_decimal(options, column.source or column.name) or column.decimal
+        degrees = {column.name for column in numbers if column.unit == DEGREES}
+        refuse_changed_marks(table, {c.name: c.decimal for c in numbers}, degrees, options)
+        for date in adapted.having("date")[:1]:
+            if date.date_format and date.name in table:
+                date.date_format = adapted_date_format(table[date.name], date.date_format, options)
         return adapted
 
 
@@ -212,78 +249,21 @@ def street_of(cell: Any) -> str:
     return " ".join(_HOUSE_NUMBER.sub(" ", as_label(cell)).split())
 
 
-def date_from_parts(parts: list[pd.Series]) -> np.ndarray:
-    """Days since 1970 from a year, a month as a number or a name, and perhaps a day."""
-    year, month = (
-        map_distinct(parts[0], as_label),
-        map_distinct(parts[1], lambda c: as_label(c)[:3]),
-    )
-    day = map_distinct(parts[2], as_label) if len(parts) > 2 else "1"
+def sale_days(columns: list[Column], table: pd.DataFrame) -> np.ndarray:
+    """Days since 1970 from a date, a month and a day, a year and a quarter, or all three parts."""
+    if not columns or any(column.name not in table for column in columns):
+        return np.full(len(table), np.nan)
+    first, *rest = (table[column.name] for column in columns)
+    if columns[0].date_format:
+        days = read_dates(first, columns[0].date_format)
+        if not rest:
+            return days
+        months = to_dates(days).astype("U8").astype(object)
+        return read_dates(pd.Series(months + map_distinct(rest[0], as_label), dtype=object), ISO)
+    year = map_distinct(first, as_label)
+    if columns[1].date_format:
+        quarter = map_distinct(rest[0], lambda cell: re.sub(r"\D", "", as_label(cell)))
+        return read_dates(pd.Series(year + "Q" + quarter, dtype=object), "quarter")
+    month = map_distinct(rest[0], lambda cell: as_label(cell)[:3])
+    day = map_distinct(rest[1], as_label) if len(rest) > 1 else "1"
     return read_dates(pd.Series(year + "-" + month + "-" + day, dtype=object), "%Y-%b-%d")
-
-
-def given_decimal(options: FileOptions, name: str) -> str | None:
-    if not isinstance(options.decimal, dict):
-        return options.decimal
-    return options.decimal.get(match_column(name, options.decimal) or name)
-
-
-def _adapt_decimals(columns: list[Column], table: pd.DataFrame, options: FileOptions) -> None:
-    """Refuse `1,234` when the file's other numbers contradict the mark that the model remembers."""
-    for column in columns:
-        column.decimal = given_decimal(options, column.name) or column.decimal
-    # Numbers that pandas or a workbook has typed carry no mark.
-    typed = {name for name, dtype in table.dtypes.items() if dtype.kind in "biuf"}
-    texts = {c.name: table[c.name] for c in columns if c.name not in typed}
-    columns = [column for column in columns if column.name in texts]
-    changed = [c for c in columns if _shows_other_mark(texts[c.name], c.decimal)]
-    for column in columns if changed else []:
-        if column.unit == DEGREES or given_decimal(options, column.name):
-            continue
-        marks = marks_shown(texts[column.name].unique())
-        if None in marks and (column in changed or column.decimal not in marks):
-            flag = options.flag("decimal")
-            raise HpnetError(
-                f"{marks[None]!r} in column {column.name!r} is ambiguous, because column "
-                f"{changed[0].name!r} has another decimal mark than it had in training. "
-                f"Say which this file uses with {flag} , or {flag} ."
-            )
-
-
-def _shows_other_mark(cells: pd.Series, decimal: str) -> bool:
-    other = ",."[decimal == ","]
-    # Only the other mark, or this one twice over as in 1.234.567, can prove the other.
-    texts = (cell for cell in cells.array[:_SAMPLE_ROWS].tolist() if isinstance(cell, str))
-    return other in marks_shown(
-        {text for text in texts if other in text or text.count(decimal) > 1}
-    )
-
-
-def _adapt_dates(cells: pd.Series, remembered: str, options: FileOptions) -> str:
-    if options.date_format:
-        return options.date_format
-    days = read_dates(cells, remembered)
-    unread = unread_cells(cells, days)
-    if not unread.any():
-        return remembered
-    flag = options.flag("date_format")
-    if np.array_equal(days, read_dates(cells, ISO), equal_nan=True):
-        # No cell needs the remembered format, so another changes no date that was read.
-        inferred = infer_date_format(cells[unread], flag)
-        if inferred != swap_order(remembered):
-            return inferred or remembered
-    swapped = cells[unread][~np.isnan(read_dates(cells[unread], swap_order(remembered)))]
-    if len(swapped):
-        raise HpnetError(
-            f"{swapped.iloc[0]!r} in column {cells.name!r} does not fit the format of the "
-            f"training file, {remembered}. Give this file's with {flag}."
-        )
-    return remembered
-
-
-def unread_cells(cells: pd.Series, values: np.ndarray) -> np.ndarray:
-    """Where a cell holds something, yet gave no value."""
-    unread = np.isnan(values)
-    if unread.any():
-        unread[unread] = map_distinct(cells[unread], as_text) != ""
-    return unread

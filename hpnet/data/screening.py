@@ -1,15 +1,17 @@
 """Rows that are not one market sale each. Every function gives a reason for each row, or ''."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
 
 from hpnet.data.houses import Houses
+from hpnet.errors import listing, require
 from hpnet.tables.cells import as_text, map_distinct
 
 NO_PRICE = "no readable price"
 NOMINAL = "not a market price"
+UNMATCHED = "not in the table that describes the houses"
 UNQUALIFIED = "flagged as not a market sale"
 _TOTAL = r" *(?:grand |sub)?(?:totals?|sum|average)[ :]*"
 
@@ -56,13 +58,31 @@ def _is_cheap_kind(prices: np.ndarray, floor: float) -> bool:
     return bool(middle < 8 * floor and high < 4 * low and commonest < len(prices) / 2)
 
 
-def repeated(sales: Houses, table: pd.DataFrame, names: Sequence[str] = ()) -> np.ndarray:
+def require_few_errors(reasons: np.ndarray, errors: Collection[str]) -> None:
+    """Stop if a quarter of the rows have one of `errors` as their reason: the file is misread."""
+    counts = pd.Series(reasons[pd.Series(reasons).isin(errors)]).value_counts()
+    why = listing(f"{count:,} with {reason!r}" for reason, count in counts.items())
+    require(
+        counts.sum() <= max(0.25 * len(reasons), 10),
+        f"Of {len(reasons):,} rows, too many look wrong to leave them out unasked: {why}. "
+        "Prices in several units, or shifted columns, do this. Check the reading with "
+        "`hpnet inspect`, choose rows with --data.where, or go on with --data.screen false.",
+    )
+
+
+def repeated(
+    sales: Houses, table: pd.DataFrame, names: Sequence[str] = (), sizes: np.ndarray | None = None
+) -> np.ndarray:
     """Sales entered twice, sales spread over several rows, and lines of totals.
 
     `names` are further columns, such as a deed's number or an address, that tell sales apart.
+    `sizes` marks the number columns that are sizes. With it, copies of a sale may differ a little
+    in the others.
     """
     names = [name for name in names if not name.startswith("Unnamed")]
     again = _entered_twice(sales, table, bool(names))
+    if sizes is not None:
+        again[~again] = _later_snapshots(sales[~again] if again.any() else sales, sizes)
     deeds = [sales.keys[:, 0].astype(np.int64), *(_codes(table[name]) for name in names)]
     spread = np.zeros(len(sales), dtype=bool)
     for deed in deeds:
@@ -90,6 +110,24 @@ def _entered_twice(sales: Houses, table: pd.DataFrame, has_names: bool) -> np.nd
         )
         cells = table.loc[suspects, ~table.columns.str.startswith("Unnamed")]
         again[suspects] = cells.duplicated().to_numpy() & pinned[suspects]
+    return again
+
+
+def _later_snapshots(sales: Houses, sizes: np.ndarray) -> np.ndarray:
+    """All but one copy of a sale that was collected twice, while figures such as a site's estimate
+    drifted. Different parts of one property differ in size or kind, or by more."""
+    rows = pd.DataFrame({"sale": sales.keys[:, 0], "price": sales.price, "house": sales.keys[:, 2]})
+    rows = rows[(rows.sale != 0) & rows.duplicated(["sale", "price"], keep=False)]
+    rows = rows.assign(at=rows.index).sort_values("house")
+    first = rows.groupby(["sale", "price"], dropna=False)["at"].transform("first").to_numpy()
+    copies, originals = sales[rows.index.to_numpy()], sales[first]
+    equal = np.isclose(copies.numbers, originals.numbers, rtol=0, atol=0, equal_nan=True)
+    near = np.isclose(copies.numbers, originals.numbers, rtol=0.15) & ~sizes
+    alike = (equal | near).all(axis=1) & (equal.sum(axis=1) >= equal.shape[1] / 2)
+    alike &= (copies.categories == originals.categories).all(axis=1)
+    alike &= np.isclose(copies.place, originals.place, equal_nan=True).all(axis=1)
+    again = np.zeros(len(sales), dtype=bool)
+    again[rows.index] = alike & (rows.index != first)
     return again
 
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from hpnet.data.houses import Houses
 from hpnet.data.options import DataOptions
@@ -10,6 +12,21 @@ from hpnet.tables.cells import as_labels
 from hpnet.tables.dates import to_dates
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
+
+
+def canonical_order(sales: Houses) -> np.ndarray:
+    """An order of the sales that follows from their content, and not from their place in a file.
+
+    It goes by place, identifier, attributes and date, so that a corrected cell seldom moves a row.
+    The price orders only rows that agree in all of these, and a split never parts such rows.
+    """
+    places = pd.DataFrame(sales.place, columns=["east", "north"])
+    tied = places.duplicated(keep=False).to_numpy()
+    names = np.zeros(len(sales), dtype=np.uint64)
+    names[tied] = pd.util.hash_array(as_labels(pd.Series(sales.identifier[tied], dtype="str")))
+    keys = places.assign(name=names, house=sales.keys[:, 2], day=sales.day, price=sales.price)
+    by = [(name, "ascending") for name in keys]
+    return pc.sort_indices(pa.Table.from_pandas(keys), sort_keys=by).to_numpy().astype(np.int64)
 
 
 def split_sales(sales: Houses, options: DataOptions) -> tuple[np.ndarray, str]:

@@ -27,17 +27,21 @@ def describe_roles(schema: Schema) -> list[str]:
 
 
 def describe_rows(dataset: Dataset) -> list[str]:
-    """The split, the screened rows and the unreadable cells."""
+    """The joins and filters, the split, the screened rows and the unreadable cells."""
+    labels = dataset.schema.row_labels
     lines = [
+        *dataset.schema.notes,
         f"{len(dataset.train.sales):,} sales to train on, {len(dataset.validation):,} to validate, "
-        f"and {len(dataset.test):,} to score: {dataset.split_name}."
+        f"and {len(dataset.test):,} to score: {dataset.split_name}.",
     ]
     for reason, rows in dataset.screened.groupby("reason", sort=False):
         from_test = (rows.part == "test").sum()
         share = f", {from_test:,} of them test rows" if from_test else ""
-        lines.append(f"Left out {len(rows):,} ({reason}{share}): row {listing(rows.row)}.")
+        lines.append(f"Left out {len(rows):,} ({reason}{share}): row {listing(labels(rows.row))}.")
     for name, numbers in dataset.unread.items():
-        lines.append(f"Read {len(numbers):,} of {name!r} as missing: row {listing(numbers)}.")
+        lines.append(
+            f"Read {len(numbers):,} of {name!r} as missing: row {listing(labels(numbers))}."
+        )
     return lines
 
 
@@ -48,6 +52,6 @@ def _reading(column: Column, schema: Schema) -> str:
         return f"ranked from {column.order[0]} to {column.order[-1]}"
     unit = column.unit
     if column.role == "coordinate" and schema.projection:
-        unit = "degrees" if schema.projection.degrees else "metres"
+        unit = "degrees" if schema.projection.degrees else schema.projection.unit
     comma, street = "decimal comma" * (column.decimal == ","), "street only" * column.street
     return ", ".join(note for note in (column.date_format, unit, comma, street) if note)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from hpnet.errors import HpnetError, suggest
 
@@ -72,6 +73,53 @@ def _map_codes(
     values = np.empty(len(cells), dtype=object)
     values[plain], values[~plain] = read_codes(texts[plain]), map_distinct(cells[~plain], read)
     return values
+
+
+def unread_cells(cells: pd.Series, values: np.ndarray) -> np.ndarray:
+    """Where a cell holds something, yet gave no value."""
+    unread = np.isnan(values)
+    if unread.any():
+        unread[unread] = map_distinct(cells[unread], as_text) != ""
+    return unread
+
+
+def typed(table: pd.DataFrame) -> pd.DataFrame:
+    """Columns of Python objects in their own types. Whole numbers stay whole beside blanks."""
+
+    def column(cells: pd.Series) -> pd.Series:
+        if pd.api.types.infer_dtype(cells) != "integer":
+            return cells.infer_objects()
+        fits = cells.dropna().abs().max() < 2**63
+        return cells.astype("Int64" if cells.hasnans else "int64") if fits else cells
+
+    return pd.DataFrame({name: column(cells) for name, cells in table.items()}, index=table.index)
+
+
+def without_nesting(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with Parquet's lists and records as text."""
+    nested = {
+        name: pd.Series(pa.array(table[name]).to_pandas().to_numpy(), table.index).map(
+            str, "ignore"
+        )
+        for name, dtype in table.dtypes.items()
+        if isinstance(dtype, pd.ArrowDtype) and pa.types.is_nested(dtype.pyarrow_dtype)
+    }
+    return table.assign(**nested) if nested else table
+
+
+def row_hashes(table: pd.DataFrame) -> np.ndarray:
+    """A number for each row that is the same for the same cells, wherever the row stands."""
+    hashes = np.zeros(len(table), dtype=np.uint64)
+    tied = np.arange(len(table))
+    for _, cells in table.items():
+        cells = cells.iloc[tied]
+        # pandas cannot hash raw bytes, nor a mixture of types.
+        plain = cells.dtype.kind in "biuf" or isinstance(cells.dtype, pd.StringDtype)
+        cells = cells if plain else pd.Series(map_distinct(cells, repr))
+        hashed = pd.util.hash_pandas_object(cells, index=False).to_numpy()
+        hashes[tied] = hashes[tied] * np.uint64(1_000_003) + hashed
+        tied = tied[pd.Series(hashes[tied]).duplicated(keep=False)]
+    return hashes
 
 
 def words(header: str) -> list[str]:

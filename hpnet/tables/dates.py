@@ -1,25 +1,34 @@
 """Dates as days since 1970. One format, and so one order of day and month, serves a column."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hpnet.errors import HpnetError, require
+from hpnet.tables import calendars
 from hpnet.tables.cells import as_text
 
 DAYS_IN_YEAR = 365.25
 DAYS_IN_MONTH = DAYS_IN_YEAR / 12
 ISO = "%Y-%m-%d"
-_TIME_OF_DAY = re.compile(r"(?:T\d{6}|[T ,]+\d{1,2}:\d\d).*")
-_SEPARATORS = re.compile(r"(?:[-/., 年月日]|(?<=\d)(?:st|nd|rd|th)\b)+")
+# The year can follow the time, as in `Sat Feb 05 00:00:00 EDT 2022`.
+_TIME_OF_DAY = re.compile(
+    r"^\d\d?:\d\d[:\d]*(?: ?[AP]M)?,? |(?:T\d{6}|[T ,]+\d{1,2}:\d\d).*?( (?:19|20)\d\d)?$"
+)
+_TIME_FORMAT = re.compile(r"^%[HI]\S*(?: ?%p)?,? |[T ]%[HIXT].*?( %Y)?$")
+_ISO_TIME = r"^(\d{4}[-/]\d\d[-/]\d\d)[T ]\d\d:.*", r"\1"
+_WORDS_AROUND = re.compile(r"^\D+(?=\d+-\d+-\d)|(?<=-\d{4})\D+$")
+_SEPARATORS = re.compile(r"(?:[-/., 年月日년월일]|(?<=\d)(?:st|nd|rd|th)\b)+")
 # These cannot be mistaken for another, so they are accepted in any column.
 _PLAIN = [ISO, "%Y%m%d", "%Y-%m", "%m-%Y", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y"]
-_PLAIN += ["%b-%Y", "%B-%Y", "%d-%b-%y"]
+_PLAIN += ["%b-%Y", "%B-%Y", "%d-%b-%y", "quarter", "words:en"]
 _ORDERED = ["%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d"]
-_NUMERIC = ["%y%m%d", "%d%m%y", "%Y%m", "%d%m%Y", "%m%d%Y", "year", "excel"]
+_NUMERIC = ["%y%m%d", "%d%m%y", "%Y%m", "%d%m%Y", "%m%d%Y", "year", "excel", "epoch"]
 _WIDTHS = {"%Y%m%d": 8, "%d%m%Y": 8, "%m%d%Y": 8, "%y%m%d": 6, "%d%m%y": 6, "%Y%m": 6}
+_REWRITTEN = {"quarter": calendars.from_quarter, "minguo": calendars.from_minguo}
 _EARLIEST, _LATEST = -70 * DAYS_IN_YEAR, 130 * DAYS_IN_YEAR
 
 
@@ -37,7 +46,12 @@ def to_dates(days: Any) -> np.ndarray:
 def read_dates(cells: pd.Series, date_format: str) -> np.ndarray:
     """Days since 1970, with NaN where a cell is no date."""
     if cells.dtype.kind == "M":
-        days = pd.DatetimeIndex(cells).tz_localize(None).to_numpy().astype("datetime64[D]")
+        days = (
+            pd.DatetimeIndex(pd.to_datetime(cells))
+            .tz_localize(None)
+            .to_numpy()
+            .astype("datetime64[D]")
+        )
         return np.where(np.isnat(days), np.nan, days.astype(float))
     codes, texts = _distinct(cells)
     return np.append(_parse_any(texts, [date_format, *_PLAIN]), np.nan)[codes]
@@ -84,15 +98,29 @@ def holds_dates(cells: pd.Series, date_format: str = ISO) -> bool:
     """Whether most filled cells are dates, written in `date_format` or in any usual way."""
     codes, texts = _distinct(cells)
     filled = codes[np.append(texts, "")[codes] != ""]
-    read = np.isfinite(_parse_any(texts, [date_format, *_PLAIN, *_ORDERED]))
+    worded = [form for form in _possible_formats(texts) if form.startswith("words")]
+    read = np.isfinite(_parse_any(texts, [date_format, *_PLAIN, *_ORDERED, *worded[:1]]))
     return bool(read[filled].sum() > len(filled) / 2)
 
 
 def _past_readings(texts: np.ndarray) -> dict[str, np.ndarray]:
     """Each format's days. Two-digit years leave the order open, but no sale is in the future."""
     soon = to_day("today") + DAYS_IN_YEAR
-    readings = {form: _parse(texts, form) for form in _ORDERED + _NUMERIC if len(texts)}
+    readings = {form: _parse(texts, form) for form in _possible_formats(texts)}
     return {form: np.where(days < soon, days, np.nan) for form, days in readings.items()}
+
+
+def _possible_formats(texts: np.ndarray) -> list[str]:
+    """The formats to try on dates that no plain format reads."""
+    some = texts[:: len(texts) // 500 + 1]
+    formats = _ORDERED + _NUMERIC if len(texts) else []
+    if any(re.match(r"[01]\d\d(?:\d{4}$|\D)", text) for text in some):
+        formats = [*formats, "minguo"]
+    if any(calendars.from_buddhist(text) != text for text in some):
+        formats = [*formats, "buddhist"]
+    if len(worded := list(filter(calendars.has_year_and_word, some))) > len(some) / 2:
+        formats = [*formats, *(f"words:{name}" for name in calendars.best_languages(worded))]
+    return formats
 
 
 def _half_converted(converted: np.ndarray, written: np.ndarray) -> bool:
@@ -106,10 +134,18 @@ def swap_order(date_format: str) -> str:
     return re.sub(r"%d(\W?)%m|%m(\W?)%d", lambda m: m[0][-2:] + m[0][2:-2] + m[0][:2], date_format)
 
 
+def date_text(cell: Any) -> str:
+    """The cell without its time of day, and with any era's year as a Western one."""
+    return calendars.western_years(_TIME_OF_DAY.sub(r"\1", as_text(cell)))
+
+
 def _distinct(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's code, and the distinct dates without their time of day."""
     codes, distinct = pd.factorize(cells)
-    texts = [_TIME_OF_DAY.sub("", as_text(cell)) for cell in distinct.tolist()]
+    if isinstance(cells.dtype, pd.StringDtype) and len(distinct) > 20_000:
+        # Timestamps are nearly all distinct, and too many to pass through Python one by one.
+        codes, distinct = pd.factorize(cells.str.replace(*_ISO_TIME, regex=True))
+    texts = [date_text(cell) for cell in distinct.tolist()]
     recoded, days = pd.factorize(np.array(texts, dtype=object))
     return np.append(recoded, -1)[codes], np.asarray(days, dtype=object)
 
@@ -123,21 +159,46 @@ def _parse_any(texts: np.ndarray, formats: list[str]) -> np.ndarray:
 
 
 def _parse(texts: np.ndarray, date_format: str) -> np.ndarray:
-    if date_format in ("year", "excel"):
-        numbers = pd.to_numeric([t.replace(",", ".") for t in texts], errors="coerce")
-        if date_format == "year":
-            days = np.round((numbers - 1970) * DAYS_IN_YEAR + 0.01)
-        else:
-            days = np.where(numbers > 20_000, np.floor(numbers) - 25_569, np.nan)
+    name, _, language = date_format.partition(":")
+    if date_format in ("year", "excel", "epoch"):
+        days = _parse_counts(texts, date_format)
+    elif date_format in _REWRITTEN:
+        days = _parse_pattern(list(map(_REWRITTEN[date_format], texts)), ISO)
+    elif date_format == "buddhist":
+        western = np.array(list(map(calendars.from_buddhist, texts)), dtype=object)
+        days = _parse_any(np.where(western == texts, "", western), ["%d-%m-%Y", ISO])
+    elif name == "words":
+        days = _parse_pattern([calendars.from_words(t, language or "en") for t in texts], ISO)
     else:
-        pattern = _SEPARATORS.sub("-", re.split(r"[T ]%[HI]", date_format)[0]).strip("-")
-        cleaned = [_SEPARATORS.sub("-", text.removesuffix(".0")).strip("-") for text in texts]
-        if width := _WIDTHS.get(pattern):
-            # Spreadsheets drop a leading zero, and strptime would accept too few digits.
-            cleaned = [t.zfill(width) if 0 <= width - len(t) <= 1 else "" for t in cleaned]
-        try:
-            parsed = pd.to_datetime(cleaned, format=pattern, errors="coerce")
-        except (ValueError, re.error) as error:
-            raise HpnetError(f"{date_format!r} is not a date format: {error}") from error
-        days = np.where(parsed.isna(), np.nan, parsed.to_numpy("datetime64[D]").astype(float))
+        days = _parse_pattern(texts, date_format)
     return np.where((days > _EARLIEST) & (days < _LATEST), days, np.nan)
+
+
+def _parse_counts(texts: np.ndarray, date_format: str) -> np.ndarray:
+    numbers = pd.to_numeric([t.replace(",", ".").rstrip("年년") for t in texts], errors="coerce")
+    if date_format == "year":
+        return np.round((numbers - 1970) * DAYS_IN_YEAR + 0.01)
+    if date_format == "excel":
+        return np.where(numbers > 20_000, np.floor(numbers) - 25_569, np.nan)
+    # Seconds since 1970, or thousandths of them and so on: only one unit gives a recent date.
+    counts = np.where(numbers >= 1e8, numbers, np.nan)
+    return np.floor(counts / 1000 ** np.floor(np.log10(counts / 1e8) / 3) / 86_400)
+
+
+def _parse_pattern(texts: Iterable[str], date_format: str) -> np.ndarray:
+    pattern = _SEPARATORS.sub("-", _TIME_FORMAT.sub(r"\1", date_format)).strip("-")
+    require(
+        re.search("%[YyG]", pattern),
+        f"{date_format!r} is not a date format with a year, such as %d/%m/%Y.",
+    )
+    cleaned = [_SEPARATORS.sub("-", text.removesuffix(".0")).strip("-") for text in texts]
+    if re.fullmatch("(?:%[dmyY]-?){3}", pattern):
+        cleaned = [_WORDS_AROUND.sub("", text) for text in cleaned]
+    if width := _WIDTHS.get(pattern):
+        # Spreadsheets drop a leading zero, and strptime would accept too few digits.
+        cleaned = [t.zfill(width) if 0 <= width - len(t) <= 1 else "" for t in cleaned]
+    try:
+        parsed = pd.to_datetime(cleaned, format=pattern, errors="coerce")
+    except (ValueError, re.error) as error:
+        raise HpnetError(f"{date_format!r} is not a date format: {error}") from error
+    return np.where(parsed.isna(), np.nan, parsed.to_numpy("datetime64[D]").astype(float))

@@ -2,6 +2,10 @@
 
 import json
 import os
+import signal
+import stat
+import sys
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,8 +15,25 @@ from typing import Any
 from hpnet.errors import HpnetError, require
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-PARQUET = {".parquet", ".pq"}
-_TABLES = WORKBOOKS | PARQUET | {".csv", ".tsv", ".txt", ".gz", ".zip"}
+PARQUET = {".parquet", ".pq", ".geoparquet"}
+JSON = {".json", ".jsonl", ".ndjson", ".geojson"}
+TEXT = {".csv", ".tsv", ".txt"}
+COMPRESSED = {".gz", ".bz2", ".xz"}
+TABLES = WORKBOOKS | PARQUET | JSON | TEXT | COMPRESSED | {".zip"}
+
+
+@contextmanager
+def _exiting_on_sigterm() -> Iterator[None]:
+    """Let SIGTERM run `finally` blocks, unless the program handles it itself."""
+    in_main = threading.current_thread() is threading.main_thread()
+    if not in_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 @contextmanager
@@ -22,10 +43,15 @@ def replacing(path: str | Path) -> Iterator[Path]:
     scratch = target.with_name(f".{uuid.uuid4().hex[:8]}.{target.name}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
-        scratch.replace(target)
+        with _exiting_on_sigterm():
+            if target.is_file():
+                scratch.touch(0o600)  # A private file stays private while it is written.
+            yield scratch
+            with scratch.open("r+b") as written:
+                os.fsync(written.fileno())
+            if target.is_file():
+                scratch.chmod(stat.S_IMODE(target.stat().st_mode))
+            scratch.replace(target)
     except OSError as error:
         raise HpnetError(
             f"Cannot write {path}: {error.strerror or error}. Any earlier file there is unchanged."
@@ -61,7 +87,7 @@ def check_output(path: str | Path, *inputs: str | Path, ending: str | None = Non
         f"{path} is also an input, and writing it would lose it. Choose another output.",
     )
     require(
-        not (ending and target.suffix.lower() in _TABLES),
+        not (ending and target.suffix.lower() in TABLES - {ending}),
         f"{path} is a table's name, and this output is not a table. End its name in {ending}.",
     )
     folder = next(parent for parent in target.parents if parent.exists())

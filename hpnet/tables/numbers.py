@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from hpnet.tables.calendars import western_years
 from hpnet.tables.cells import as_text, map_distinct
 
 DEGREES = "°"
@@ -29,6 +30,13 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{2,3})*?([.,])\d{3}")
 _CURRENCY_CODES = {"€": "eur", "euro": "eur", "£": "gbp", "$": "usd", "us$": "usd", "₹": "inr"}
 _MULTIPLES = {"k": 1e3, "mn": 1e6, "mio": 1e6, "million": 1e6, "万": 1e4}
 _MULTIPLES |= {"lakh": 1e5, "lac": 1e5, "crore": 1e7, "cr": 1e7}
+_MULTIPLES |= {"arab": 1e9, "bn": 1e9, "billion": 1e9, "만": 1e4, "млн": 1e6, "тыс": 1e3}
+_MULTIPLES |= {"juta": 1e6, "miliar": 1e9, "triệu": 1e6, "tỷ": 1e9}
+_HUNDRED_MILLIONS = re.compile(r"(\d+(?:\.\d+)?) ?([億亿억]) ?([\d,]*)[万萬만]?")
+_CURRENCY_WORD = r"tl|try|zł|pln|kč|czk|huf|lei|ron|руб|rub|грн|aed|rp|rm|r|円|元|원"
+_TOKEN = re.compile(
+    r"(\d+(?: \d{3})*(?:[.,]\d+)*)\+? ?((?:sq\.? ?)?(?:(?:m|ft|yd|м)[23](?!\d)|[^\W\d_]+))"
+)
 _MULTIPLE_OF_CURRENCY = re.compile(rf"({'|'.join(_MULTIPLES)}|m)({_CURRENCY})")
 _CAPITAL_MILLIONS = re.compile(r"(?<=\d)M$")
 _LEDGER_NEGATIVE = re.compile(r"\((.+)\)|(.*\d)-")
@@ -51,6 +59,28 @@ _UNITS = {
     ]
     for name in names.split()
 }
+# Kept apart, because a model remembers whether its column converts them.
+_REGIONAL_AREAS = {
+    name: ("area", size)
+    for size, names in [
+        (1.0, "м2 квм mq mp m平方 平方公尺 ตรม"),
+        (400 / 121, "坪 평 tsubo pyeong ping"),
+        (0.83612736, "gaj gaz yard"),
+        (4.0, "ตรว sqwa sqwah"),
+        (225 * 0.09290304, "marla"),
+        (4500 * 0.09290304, "kanal"),
+        (25.29285264, "perch perche"),
+        (40.468564224, "cent"),
+        (100.0, "are сот сотка соток сотки"),
+        (101.17141056, "guntha gunta"),
+        (2400 * 0.09290304, "ground"),
+        (1000.0, "dunam dönüm"),
+        (1600.0, "rai ไร่"),
+        (10_000.0, "га"),
+    ]
+    for name in names.split()
+}
+_ALL_UNITS = _UNITS | _REGIONAL_AREAS
 
 
 class Quantity(NamedTuple):
@@ -62,6 +92,8 @@ class Quantity(NamedTuple):
 
 def split_quantity(text: str) -> Quantity | None:
     """`€700,352.42` gives (('700,352.42',), 1, 'eur'). Text that is no number gives None."""
+    if not text.isascii():
+        text = _HUNDRED_MILLIONS.sub(_in_ten_thousands, western_years(text))
     text = _CAPITAL_MILLIONS.sub(" million", text).casefold().replace("−", "-")
     text = _TRUTHS.get(text, text)
     if ledger := _LEDGER_NEGATIVE.fullmatch(text):
@@ -72,17 +104,39 @@ def split_quantity(text: str) -> Quantity | None:
     if not found:
         return None
     factor = -1.0 if "-" in (found["sign"], found["inner_sign"]) else 1.0
-    unit = re.sub(r"[ .^+]", "", found["unit"])
+    unit = _unit_name(found["unit"])
     currency = found["currency"] or ""
     if trailing := _MULTIPLE_OF_CURRENCY.fullmatch(unit):
         unit, currency = trailing.groups()
     unit = "million" if unit == "m" and currency else unit
-    unit = unit.removesuffix("s") if len(unit) > 2 else unit
     if unit in _MULTIPLES:
         factor, unit = factor * _MULTIPLES[unit], ""
     unit = unit or currency.rstrip(".")
     digits = (re.sub(r"[ '’]|\.$", "", end) for end in (found["low"], found["high"]) if end)
     return Quantity(tuple(digits), factor, _CURRENCY_CODES.get(unit, unit))
+
+
+def _in_ten_thousands(found: re.Match[str]) -> str:
+    """`1億2000万` gives `12000万`."""
+    count = round(float(found[1]) * 10_000) + int(found[3].replace(",", "") or 0)
+    return f"{count}{'만' if found[2] == '억' else '万'}"
+
+
+def quantities_in(text: str) -> dict[str, str]:
+    """`42 m2, 2 rum` gives {'m2': '42', 'rum': '2'}. Text with anything else in it gives none."""
+    text = text.casefold()
+    if re.search(r"\w", _TOKEN.sub("", text)):
+        return {}
+    return {_unit_name(unit): digits for digits, unit in _TOKEN.findall(text)}
+
+
+def _unit_name(written: str) -> str:
+    unit = re.sub(r"[ .^+]", "", written)
+    return unit.removesuffix("s") if len(unit) > 2 else unit
+
+
+def is_money(unit: str) -> bool:
+    return bool(re.fullmatch(f"{_CURRENCY}|{_CURRENCY_WORD}", unit))
 
 
 def decimal_mark(digits: str) -> str | None:
@@ -94,6 +148,11 @@ def decimal_mark(digits: str) -> str | None:
     if other in digits or not _GROUPED.fullmatch(digits):
         return mark
     return other if digits.count(mark) > 1 else None
+
+
+def last_mark(digits: str) -> str:
+    """The one mark in digits that leave open what it means."""
+    return "," if "," in digits else "."
 
 
 def marks_shown(cells: Iterable[Any]) -> dict[str | None, str]:
@@ -119,8 +178,15 @@ def usual_unit(header: str, cells: Iterable[Any]) -> str:
     return re.sub(r"[\W_]", "", named[0]) if named else ""
 
 
-def read_number(cell: Any, decimal: str = ".", unit: str = "") -> float:
-    """The cell's value in `unit`; the middle of a range; NaN if it is in an unrelated unit."""
+def read_number(cell: Any, decimal: str = ".", unit: str = "", regional: bool = True) -> float:
+    """The cell's value; the middle of a range; NaN if it is no number or in an unrelated unit.
+
+    Args:
+        cell: Text or a number.
+        decimal: The decimal mark, for a cell that does not show its own.
+        unit: The unit to convert to.
+        regional: Whether to convert regional units of area, such as the marla and the tsubo.
+    """
     if isinstance(cell, int | float | Decimal | np.number):
         return float(cell)
     if isinstance(cell, str) and cell.isascii() and cell.isdigit():
@@ -131,23 +197,24 @@ def read_number(cell: Any, decimal: str = ".", unit: str = "") -> float:
     ends = []
     for digits in quantity.digits:
         # Degrees never reach a thousand, so their only mark is the decimal one.
-        mark = decimal_mark(digits) or (".,"["," in digits] if unit == DEGREES else decimal)
+        mark = decimal_mark(digits) or (last_mark(digits) if unit == DEGREES else decimal)
         try:
             ends.append(float(digits.replace(",."[mark == ","], "").replace(mark, ".")))
         except ValueError:
             return math.nan
-    return sum(ends) / len(ends) * quantity.factor * _conversion(quantity.unit, unit)
+    return sum(ends) / len(ends) * quantity.factor * _conversion(quantity.unit, unit, regional)
 
 
-def _conversion(written: str, wanted: str) -> float:
+def _conversion(written: str, wanted: str, regional: bool) -> float:
     if written in ("", wanted) or (not wanted and re.fullmatch(_CURRENCY, written)):
         return 1.0
     if not wanted and _UNITS.get(written, ("",))[0] == "bedrooms":
         return 1.0
     if wanted == DEGREES:
         return {"n": 1.0, "e": 1.0, "s": -1.0, "w": -1.0}.get(written.lstrip(DEGREES), math.nan)
-    if written in _UNITS and wanted in _UNITS and _UNITS[written][0] == _UNITS[wanted][0]:
-        return _UNITS[written][1] / _UNITS[wanted][1]
+    units = _ALL_UNITS if regional else _UNITS
+    if written in units and wanted in units and units[written][0] == units[wanted][0]:
+        return units[written][1] / units[wanted][1]
     return math.nan
 
 
@@ -165,9 +232,11 @@ def _cast(texts: pd.Series) -> np.ndarray:
     return pa.array(texts).cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def read_numbers(cells: pd.Series, decimal: str = ".", unit: str = "") -> np.ndarray:
+def read_numbers(
+    cells: pd.Series, decimal: str = ".", unit: str = "", regional: bool = True
+) -> np.ndarray:
     """`read_number` for a whole column."""
-    read = partial(read_number, decimal=decimal, unit=unit)
+    read = partial(read_number, decimal=decimal, unit=unit, regional=regional)
     if pd.api.types.is_numeric_dtype(cells.dtype):
         values = cells.to_numpy(float, na_value=np.nan)
     elif isinstance(cells.dtype, pd.StringDtype) and len(cells) > _MANY_CELLS:

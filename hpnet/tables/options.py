@@ -14,10 +14,10 @@ class FileOptions:
     """Text encoding, such as utf-8, cp1252 or gbk."""
     delimiter: str | None = None
     """The character between cells."""
-    sheet: str | None = None
-    """The workbook's sheet."""
+    sheet: str | list[str] | None = None
+    """The workbook's sheet, several, or a pattern such as '20*'."""
     header_row: int | None = None
-    """The row that holds the column names, counted from 1."""
+    """The row that holds the column names, counted from 1; 0 if there is none."""
     decimal: DecimalMark | dict[str, DecimalMark] | None = None
     """The decimal mark in numbers such as 1,234: one for the file, or one for each column."""
     date_format: str | None = None

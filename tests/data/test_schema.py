@@ -102,7 +102,7 @@ def test_a_renamed_date_is_known_by_its_cells(german, cells):
 
 def test_a_constant_is_remembered_unless_it_is_personal():
     schema = infer_schema(GERMAN.assign(kind="House", owner="A. Roe"), DataOptions())
-    assert [column.constant for column in schema.having("ignore")] == ["house", ""]
+    assert {c.name: c.constant for c in schema.having("ignore")} == {"kind": "house", "owner": ""}
     assert schema.align(GERMAN.assign(KIND="parking")).kind[0] == "parking"
 
 

@@ -99,7 +99,7 @@ def test_a_third_of_the_register_is_nominal_transfers():
 
 def test_a_slipped_digit_is_screened_from_training_but_not_from_the_scores():
     clean, sales = load(SALES), SALES.copy()
-    trained, scored = clean.train.sales.row[0], clean.test.row[0]
+    trained, scored = clean.train.sales.row.min(), clean.test.row.min()
     sales.loc[[trained, scored], "price"] *= 10
     dataset = load(sales)
     assert reasons(dataset) == {trained: "a gross recording error"}
@@ -128,7 +128,8 @@ def test_one_sale_over_several_rows(parcel):
 
 
 def test_one_price_for_several_houses():
-    sales, rows = SALES.copy(), load(SALES).train.sales.row[:3]
+    sales, rows = SALES.copy(), SALES.price.sub(SALES.price.median()).abs().nsmallest(40).index
+    rows = rows[rows.isin(load(sales).train.sales.row)][:4]
     sales.loc[rows, ["sale_date", "price"]] = "2022-03-04", sales.price[rows].sum()
     assert reasons(load(sales)) == dict.fromkeys(rows, "one price for several houses")
 

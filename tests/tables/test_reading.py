@@ -8,6 +8,7 @@ from hpnet.data.options import DataOptions
 from hpnet.errors import HpnetError
 from hpnet.tables import reading
 from hpnet.tables.options import FileOptions
+from hpnet.tables.origin import origin_of
 from hpnet.tables.reading import read_chunks, read_table
 
 TEXT = "id,town,area,price\n007,Besançon,50,100000\n008,Orléans,60,120000\n009,Nîmes,70,140000\n"
@@ -40,8 +41,8 @@ def test_saved_forms_give_the_same_cells(tmp_path, content):
 
 
 def test_an_accent_far_down_the_file_sets_the_encoding(tmp_path):
-    text = "id,town,price\n" + "1,Paris,100000\n" * 20_000 + "2,Nîmes,90000\n"
-    assert read(tmp_path, text.encode("cp1252")).town.iloc[-1] == "Nîmes"
+    text = "id,town,price\n" + "1,Paris,100000\n" * 100_000 + "2,Nîmes,90000\n"
+    assert read(tmp_path, text).town.iloc[-1] == "Nîmes"
 
 
 def test_gbk(tmp_path):
@@ -85,8 +86,14 @@ def test_workbook_sheets(tmp_path):
     save(north=sales)
     assert cells(read_table(path)) == cells(sales)
     save(north=sales, south=sales.assign(price=[7, 8]))
+    both = read_table(path)
+    assert both.price.tolist() == [100, 120, 7, 8]
+    assert origin_of(both).row_labels(both.index)[2] == "sales.xlsx#south:4"
+    save(north=sales, south=sales.assign(price=[7, 8]), parcels=sales.drop(columns="price"))
     with pytest.raises(HpnetError, match=r"north, south.*--data\.sheet"):
         read_table(path, DataOptions())
+    assert len(read_table(path, FileOptions(sheet="*th"))) == 4
+    assert "price" not in read_table(f"{path}#parcels")
     assert read_table(path, FileOptions(sheet="south")).price.tolist() == [7, 8]
 
 

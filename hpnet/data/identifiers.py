@@ -1,0 +1,92 @@
+"""Columns that name something and measure nothing: parcels, rows, people and house numbers."""
+
+import re
+
+import numpy as np
+
+from hpnet.data.headers import suggests
+from hpnet.data.survey import Survey
+from hpnet.tables.numbers import plain_numbers
+
+_UNNAMED = re.compile(r"Unnamed: \d+(?:\.\d+)?|__index_level_\d+__")
+_CONTACT = re.compile(
+    r"\S+@\S+\.\w+|\d{3}-\d\d-\d{4}|\d{6}-[1-4]\d{6}"
+    r"|\+\d[\d ()-]{8,16}|\(\d{2,4}\) ?\d{3,5}[ -]?\d{4}|\d{3}[-. ]\d{3}[-. ]\d{4}"
+)
+_FULL_NAME = re.compile(r"[^\W\da-z][^\s\d]*(?: [^\W\da-z][^\s\d]*| &){1,4}|[\u3400-\ud7a3]{2,4}")
+_SHORT_NUMBER = re.compile(r".{0,10}\d.{0,10}")
+
+
+def is_personal(survey: Survey, name: str) -> bool:
+    """Whether the column holds people's names, contact details or identity numbers."""
+    texts = survey.texts[name]
+    if not suggests(name, "person"):
+        named = suggests(name, "parcel") or suggests(name, "identifier")
+        return not named and survey.share(name, _CONTACT) > 0.5
+    if survey.share(name, r"[-$€£]?\d{1,6}(?:[.,]\d+)?") > 0.5:
+        # A buyer's age is a number, but an owner's id stands for the person.
+        return suggests(name, "identifier") and len(set(texts)) > 2
+    if (
+        len(set(texts)) > 12
+        or survey.share(name, _CONTACT) > 0.5
+        or survey.share(name, r"\d+") > 0.5
+    ):
+        return True
+    if suggests(name, "kind of person"):
+        return False
+    return suggests(name, "name") or survey.share(name, _FULL_NAME) > 0.5
+
+
+def is_house_number(survey: Survey, name: str) -> bool:
+    """Whether the column numbers houses, flats or lots along a street."""
+    named = suggests(name, "house number") and not suggests(name, "size")
+    return named and len(set(survey.texts[name])) >= 10 and survey.share(name, _SHORT_NUMBER) > 0.5
+
+
+def is_row_index(survey: Survey, name: str) -> bool:
+    """Whether the column only counts the rows, perhaps afresh for each file that went into it."""
+    values = survey.whole_numbers(name)
+    if values is None or len(np.unique(values)) < 10:
+        return False
+    return bool(_UNNAMED.fullmatch(name)) or suggests(name, "row index")
+
+
+def identifier_rank(survey: Survey, name: str) -> int:
+    """0 for an attribute. Higher for a column that better names a property."""
+    texts = survey.texts[name]
+    if any(list(join["on"]) == [name] for join in survey.origin.joins) and not suggests(
+        name, "place"
+    ):
+        return 6 * (len(set(texts)) >= 0.1 * len(texts))
+    if len(texts) < 2 or len(set(texts)) < 0.3 * len(texts):
+        return 0
+    values = plain_numbers(survey.sample[name])
+    if values is not None and np.nansum(values % 1):
+        return 0
+    unique = len(set(texts)) / len(texts)
+    if _UNNAMED.fullmatch(name):
+        return int(unique > 0.95)
+    measure = suggests(name, "measure") and not suggests(name, "code")
+    if suggests(name, "parcel") and not measure:
+        return 5
+    if suggests(name, "identifier") and not measure and unique > 0.6:
+        return 4
+    if values is None:
+        coded = unique >= 0.95 and all(re.fullmatch(r"(?=.*\d)[\w-]+", t) for t in texts[:200])
+        return 3 * coded
+    if survey.current and not measure and unique > 0.6 and suggests(name, "joined identifier"):
+        return 4 * (not suggests(name, "code"))
+    if unique < 0.95:
+        return 0
+    same_width = len({len(text) for text in texts}) == 1 and len(texts[0]) >= 9
+    return 2 * (same_width or _counts_rows(survey, name, values))
+
+
+def _counts_rows(survey: Survey, name: str, values: np.ndarray) -> bool:
+    """Whether each number from the lowest to the highest is there once."""
+    if len(values) < 10 or np.nanmax(values) - np.nanmin(values) >= len(survey.table):
+        return False
+    every = plain_numbers(survey.table[name])
+    if every is None or suggests(name, "measure") or not np.nanmin(every) <= 2:
+        return False
+    return bool((np.diff(np.sort(every)) == 1).all())

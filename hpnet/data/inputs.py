@@ -1,0 +1,198 @@
+"""From a command's files to one table: read, joined and filtered, as the model was trained."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hpnet.data import selection
+from hpnet.data.joining import (
+    ParcelTable,
+    describe_join,
+    join_key,
+    join_tables,
+    matching_key,
+    read_parcels,
+)
+from hpnet.data.options import DataOptions, InputOptions
+from hpnet.data.roles import infer_sale_date
+from hpnet.data.schema import Schema, sale_days
+from hpnet.errors import listing, naming, require
+from hpnet.tables.cells import match_column, without_nesting
+from hpnet.tables.dates import to_dates
+from hpnet.tables.decimals import file_mark
+from hpnet.tables.origin import origin_of
+from hpnet.tables.paths import Paths, as_list, find_files
+from hpnet.tables.reading import read_table
+from hpnet.tables.stacking import clear_marks
+
+
+def joined_files(options: InputOptions) -> list[Path]:
+    """The files of the tables that `options.join` names."""
+    return [file.path for file in find_files(options.join) if not file.sheet]
+
+
+def read_sales(options: DataOptions, table: pd.DataFrame | None = None) -> pd.DataFrame:
+    """The training rows that the options select, from their files or else from `table`."""
+    if table is None:
+        table = read_table(options.path or [], options, joined_files(options))
+    table = without_nesting(table.rename(columns=str))
+    if origin_of(table).selected or not any(_choices(options)):
+        return table
+    table = join_tables(table, options)
+    origin, kept = origin_of(table), np.ones(len(table), dtype=bool)
+    if where := selection.wanted_labels(options.where):
+        kept = selection.rows_where(table, where, options.flag("where"), strict=True)
+        origin.notes.append(_kept(kept.sum(), len(table), selection.describe_where(where)))
+    if options.since or options.until:
+        dates = infer_sale_date(table, options)
+        days, before = sale_days(dates, table), kept.sum()
+        kept &= selection.rows_in_period(days, options)
+        origin.notes.append(_kept(kept.sum(), before, selection.describe_period(options)))
+        span = " to ".join(to_dates([np.nanmin(days), np.nanmax(days)]))
+        require(kept.any(), f"{origin.notes[-1]} The sales run from {span}.")
+    require(kept.any(), " ".join(origin.notes[-1:]))
+    return replace(origin, selected=True).attach(table[kept])
+
+
+def _choices(options: InputOptions) -> list[Any]:
+    return [options.join, options.join_on, options.where, options.since, options.until]
+
+
+def _kept(kept: int, rows: int, condition: str) -> str:
+    return f"Kept {kept:,} of {rows:,} rows, where {condition}."
+
+
+def input_files(paths: Paths, schema: Schema, options: InputOptions) -> list[Path]:
+    """Every file that a model may read for these paths, so that no output replaces one."""
+    remembered = [join["path"] for join in schema.joins if _is_there(join["path"])]
+    return [file.path for file in find_files(as_list(paths) + as_list(options.join) + remembered)]
+
+
+def _is_there(path: str) -> bool:
+    try:
+        return bool(find_files(path))
+    except ValueError:
+        return False
+
+
+def read_new_sales(
+    source: Paths | pd.DataFrame, schema: Schema, options: InputOptions
+) -> pd.DataFrame:
+    """Sales to score a model on, joined and chosen as its own were. Their origin has the notes.
+
+    Args:
+        source: Files, patterns or folders, or the sales themselves.
+        schema: The model's schema.
+        options: How to read them. A `where` here replaces the model's.
+    """
+    given = isinstance(source, pd.DataFrame)
+    table = (
+        source
+        if isinstance(source, pd.DataFrame)
+        else read_table(source, options, joined_files(options))
+    )
+    origin, completion = origin_of(table), Completion(schema, options, schema.where)
+    with naming("the sales" if given else origin.title):
+        table, kept = completion.apply(table)
+    origin.notes += completion.notes()
+    return origin.attach(table[kept])
+
+
+class Completion:
+    """Joins what a model needs to a later file, piece by piece, and chooses the rows."""
+
+    def __init__(
+        self, schema: Schema, options: InputOptions, where: dict[str, list[str]] | None = None
+    ) -> None:
+        """`where` applies to the columns that the file has, unless the options have their own."""
+        require(
+            options.join or schema.joins or not options.join_on,
+            f"{options.flag('join_on')} needs {options.flag('join')}.",
+        )
+        self.schema, self.options = schema, options
+        self._usual_where = where or {}
+        self._where = selection.wanted_labels(options.where)
+        self._tables: dict[str, pd.DataFrame] = {}
+        self._parcels: dict[tuple[str, ...], ParcelTable] = {}
+        self._unmatched: dict[tuple[str, ...], list[str]] = {}
+        self._rows = self._kept = 0
+
+    def apply(self, table: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+        """The piece with the joined columns, and which of its rows are chosen."""
+        options = self.options
+        if options.join or self.schema.joins:
+            table = self._joined(table.rename(columns=str))
+        if not options.where:
+            usual = self._usual_where
+            self._where = {n: usual[n] for n in usual if match_column(n, map(str, table.columns))}
+        kept = selection.rows_where(table, self._where, options.flag("where"))
+        if options.since or options.until:
+            aligned = self.schema.align(table)
+            dates = self.schema.adapted_to(aligned, options).having("date")
+            kept &= selection.rows_in_period(sale_days(dates, aligned), options)
+        self._rows, self._kept = self._rows + len(table), self._kept + int(kept.sum())
+        return table, kept
+
+    def notes(self) -> list[str]:
+        """What the joins and the filters did to the pieces so far."""
+        notes = [
+            describe_join(key[0], self._parcels[key].lookup.on, self._rows, rows)
+            for key, rows in self._unmatched.items()
+        ]
+        conditions = [selection.describe_where(self._where)] if self._where else []
+        if self.options.since or self.options.until:
+            conditions.append(selection.describe_period(self.options))
+        return notes + [_kept(self._kept, self._rows, " and ".join(conditions))] * bool(conditions)
+
+    def _joined(self, table: pd.DataFrame) -> pd.DataFrame:
+        table = table.drop(columns=self._foreign(table))
+        for path in as_list(self.options.join):
+            table = self._with(table, path)
+        for join in self.schema.joins:
+            needed = [*self.schema.inputs(), *(self._where or self._usual_where)]
+            lacking = [n for n in join["columns"] if n in needed and not match_column(n, table)]
+            if lacking and all(match_column(name, table) for name in join["on"]):
+                require(
+                    _is_there(join["path"]),
+                    f"The model took {listing(map(repr, lacking))} from {join['path']}, which is "
+                    f"not there now. Give that table with {self.options.flag('join')}.",
+                )
+                table = self._with(table, join["path"])
+        return table
+
+    def _record_of(self, table: pd.DataFrame) -> list[dict[str, Any]]:
+        """The training joins whose columns this table mostly has."""
+        return [
+            join
+            for join in self.schema.joins
+            if sum(bool(match_column(n, table)) for n in join["columns"]) > len(join["columns"]) / 2
+        ]
+
+    def _foreign(self, table: pd.DataFrame) -> list[str]:
+        """Columns of a parcel table that share their name with another table's in the model."""
+        own = self._record_of(table)
+        taken = {name for join in self.schema.joins if join not in own for name in join["columns"]}
+        return [n for join in own for n in join["shared"] if n in taken and n in table]
+
+    def _with(self, table: pd.DataFrame, path: str) -> pd.DataFrame:
+        if path not in self._tables:
+            other = read_parcels(path)
+            other = other.drop(columns=self._foreign(other))
+            self._tables[path] = clear_marks(other, file_mark(other), self.options)
+        other = self._tables[path]
+        records = self._record_of(other)
+        keys = [matching_key(join["on"], table, other) for join in records + self.schema.joins]
+        remembered = next(filter(None, keys), None) if not self.options.join_on else None
+        on = remembered or join_key(table, other, path, self.options)
+        key = (path, *on)
+        if key not in self._parcels:
+            self._parcels[key] = ParcelTable.of(path, other, on)
+        names = [n for n in other if n not in on.values() and not match_column(n, table)]
+        count = next((join["count"] for join in records if join["count"] not in table), "")
+        table, matched = self._parcels[key].joined(table, names, count)
+        unmatched = origin_of(table).row_labels(table.index[~matched])
+        self._unmatched.setdefault(key, []).extend(unmatched)
+        return table

@@ -1,0 +1,75 @@
+"""Which decimal mark a column or a file uses, where `1,234` alone does not say."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from hpnet.tables.cells import as_text, match_column
+from hpnet.tables.numbers import decimal_mark, is_money, last_mark, marks_shown, split_quantity
+from hpnet.tables.options import FileOptions
+from hpnet.tables.origin import origin_of
+
+_SAMPLE_ROWS = 1000
+_MARKED = re.compile(r"\d+(?:[.,]\d+)+")
+
+
+def other_mark(mark: str) -> str:
+    return "." if mark == "," else ","
+
+
+def given_decimal(options: FileOptions, name: str) -> str | None:
+    """The mark that the user gave for a column."""
+    if not isinstance(options.decimal, dict):
+        return options.decimal
+    return options.decimal.get(match_column(name, options.decimal) or name)
+
+
+def column_marks(cells: Iterable[Any]) -> dict[str | None, str]:
+    """`marks_shown`, with the mark that a column of numbers such as `51.000TL` implies.
+
+    Money has no three decimals. Nor does a column go from `950` to `1.050` without a break.
+    """
+    cells = list(cells)
+    shown = marks_shown(cells)
+    if set(shown) != {None}:
+        return shown
+    found = [quantity for cell in cells if (quantity := split_quantity(as_text(cell)))]
+    marked = [q for q in found if not q.digits[0].isdigit()]
+    bare = [int(q.digits[0]) for q in found if q.digits[0].isdigit() and q.digits[0] != "0"]
+    money = all(is_money(quantity.unit) and quantity.factor == 1 for quantity in marked)
+    continues = (
+        len(bare) > 2
+        and 500 < max(bare) < 1000
+        and min(q.digits[0][:2] for q in marked) in ("1.", "1,")
+    )
+    if money or continues:
+        shown[other_mark(last_mark(marked[0].digits[0]))] = shown[None]
+    return shown
+
+
+def file_mark(table: pd.DataFrame) -> str | None:
+    """The mark of a table's text cells, or None if it has no text, shows both or leaves it open."""
+    texts = table.loc[:, table.dtypes == "str"].head(_SAMPLE_ROWS)
+    if texts.empty:
+        return None
+    marks = set()
+    for _, cells in texts.items():
+        # A date such as 1.2.2020 proves nothing.
+        numbers = cells[cells.str.contains("[.,]") & ~cells.str.contains(r"\.\d\d?\.", na=False)]
+        marks |= set(marks_shown(numbers.unique()[:100])) - {None}
+    if not marks and origin_of(table).delimiter != ";":
+        return "."
+    return marks.pop() if len(marks) == 1 else None
+
+
+def unambiguous(cell: Any, decimal: str) -> Any:
+    """The cell with `1,234` written as `1234`, or as `1,2340` if `decimal` is the comma."""
+
+    def rewritten(found: re.Match[str]) -> str:
+        if decimal_mark(found[0]) is not None:
+            return found[0]
+        return found[0] + "0" if decimal in found[0] else found[0].replace(other_mark(decimal), "")
+
+    return _MARKED.sub(rewritten, cell) if cell and split_quantity(as_text(cell)) else cell

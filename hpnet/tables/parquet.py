@@ -1,0 +1,37 @@
+"""Reading Parquet and GeoParquet, with every column in its stored type."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from hpnet.tables.geometry import metres_per_unit
+from hpnet.tables.options import FileOptions
+from hpnet.tables.origin import Origin
+
+
+def read_parquet(path: Path, _: FileOptions, cells: int) -> Iterator[tuple[pd.DataFrame, int]]:
+    """Yield the table in pieces of about `cells` cells, each with the file's count of rows."""
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(path) as file:
+        origin = Origin(geo=(file.schema_arrow.metadata or {}).get(b"geo", b"").decode())
+        if origin.geo:
+            geo = json.loads(origin.geo)
+            system = geo["columns"].get(geo.get("primary_column"), {}).get("crs")
+            origin.metres_per_unit = metres_per_unit(system) if system else None
+        start = 1
+        for batch in file.iter_batches(max(1, cells // len(file.schema))):
+            chunk = batch.to_pandas(ignore_metadata=True, types_mapper=_exact)
+            chunk.index = pd.RangeIndex(start, start + len(chunk))
+            start += len(chunk)
+            yield origin.attach(chunk), file.metadata.num_rows
+
+
+def _exact(kind: pa.DataType) -> pd.ArrowDtype | None:
+    """Keep the types that NumPy lacks. One missing cell must not round long identifiers."""
+    native = pa.types.is_floating, pa.types.is_string, pa.types.is_large_string
+    usual = any(test(kind) for test in (*native, pa.types.is_timestamp, pa.types.is_dictionary))
+    return None if usual or pa.types.is_null(kind) else pd.ArrowDtype(kind)
