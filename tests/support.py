@@ -36,7 +36,7 @@ def dataset_of(sales, **options):
 def train(name, dataset, seed=0, folder=None, checkpoint=None, **trainer):
     """The scored and the final valuer of a quick run."""
     from hpnet.training.fitting import Training
-    from hpnet.valuation.valuer import calibrated_valuer, final_valuer
+    from hpnet.valuation.fitting import calibrated_valuer, final_valuer
 
     model = quick_network(name)
     options = {"max_epochs": 4, "enable_progress_bar": False, "accelerator": "cpu"} | trainer

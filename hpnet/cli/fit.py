@@ -14,7 +14,7 @@ with quick_imports():
     from hpnet.training.cli import FitCLI
     from hpnet.training.fitting import Training
     from hpnet.training.tensorboard import log_result
-    from hpnet.valuation.valuer import calibrated_valuer, final_valuer
+    from hpnet.valuation.fitting import calibrated_valuer, final_valuer
 
 
 def main(arguments: list[str] | None = None) -> None:

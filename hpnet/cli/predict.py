@@ -26,7 +26,8 @@ with quick_imports():
     from hpnet.tables.stacking import concatenated, source_of, with_same_names
     from hpnet.tables.writing import Style, check_table_path, write_table
     from hpnet.valuation.model_file import load_valuer
-    from hpnet.valuation.valuer import Terms, append_columns
+    from hpnet.valuation.terms import Terms
+    from hpnet.valuation.valuer import append_columns
 
 _CELLS_AT_ONCE = 1_000_000
 
@@ -37,6 +38,7 @@ def predict(
     output: str | None = None,
     coverage: float = 0.9,
     as_of: str | None = None,
+    own_sales: bool = True,
     forecast: bool = False,
     explain: bool = False,
     device: str = "cpu",
@@ -50,7 +52,8 @@ def predict(
         input: The houses: CSV, Parquet, Excel or JSON files, a pattern, a folder, or JSON itself.
         output: The table to write. Houses given as JSON need none, and are printed.
         coverage: The share of prices that the ranges should hold.
-        as_of: Value every house on this date, as YYYY-MM-DD.
+        as_of: Value every house on this date, as YYYY-MM-DD, citing no later sale.
+        own_sales: false values each home as if it had never been sold.
         forecast: Forecast the market past the newest sale, rather than hold it flat.
         explain: Also write each estimate's comparable sales and, for up to 20 houses, a page each.
         device: cpu, or cuda for a GPU.
@@ -65,21 +68,22 @@ def predict(
         else ["cpu"]
     )
     require(device in usable, f"--device {device} is not available. Use {' or '.join(usable)}.")
-    terms, valuer = Terms(coverage, as_of, forecast, device), load_valuer(model)
+    terms, valuer = Terms(coverage, as_of, forecast, device, own_sales), load_valuer(model)
     files = input_files([] if is_typed_json(input) else input, valuer.schema, reading)
     inputs = [model, *map(str, files)]
     if output:
         check_output(output, *inputs)
     notes: list[str] = []
-    tally = {"houses": 0, "warned": 0}
+    tally = {"houses": 0, "warned": 0, "unvalued": 0}
 
     def valued() -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         for cells, frame in _pieces(input, valuer.schema, reading, notes):
             with naming(source_of(cells)):
-                houses, unread = valuer.read(frame, reading)
+                houses, unread = valuer.read(frame, reading, terms)
             values = valuer.value(houses, terms, unread)
             tally["houses"] += len(values)
             tally["warned"] += int((values["warning"] != "").sum())
+            tally["unvalued"] += int((values["confidence"] == "none").sum())
             yield cells, values
 
     style, tables = _output_tables(valued())
@@ -90,6 +94,8 @@ def predict(
         return
     write_table(output, tables, style)
     summary = f"Wrote {output}: {tally['houses']:,} valued, {tally['warned']:,} with a warning."
+    if tally["unvalued"]:
+        summary += f" {tally['unvalued']:,} have confidence none: the model cannot value them."
     print(*notes, summary, sep="\n")
     if explain:
         from hpnet.report.explanations import write_explanations

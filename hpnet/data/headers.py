@@ -15,6 +15,9 @@ _PATTERNS = {
     "other event": r"buil|blt|constr|renov|remod|lease|list|birth|updat|creat|export|prev|prior|建"
     r"|cancel|expir|open house|scrap|crawl|해제|건축|등기|築",
     "building": r"buil|blt|constr|renov|remod|\bbau|建|건축|築",
+    "built": r"buil[dt]|blt|constr|baujahr|bouwjaar|bygg|costruz|budow"
+    r"|건축|建成|建築|建筑|постройк",
+    "bathrooms": r"bath|\bbad|bagni|baños|卫",
     "viewing": r"open house|viewing|showing",
     "year": r"year|\byr|jahr|ann[eé]e|año|年|^(계약|거래)?(년|연도|년도)$",
     "month": r"month|\bmo\b|\bmosold|monat|\bmois|\bmes\b|月|월$",

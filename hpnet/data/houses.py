@@ -48,20 +48,11 @@ class Houses:
     def dated(self) -> np.ndarray:
         return ~np.isnan(self.day)
 
-    def among(self, sales: "Houses") -> np.ndarray:
-        """Which of these rows are one of `sales`, by the rule of `same_sale`."""
-        named, described, house = self.keys.T
-        unnamed = sales.keys[sales.keys[:, 0] == 0, 1]
-        by_name = np.isin(named, sales.keys[:, 0]) | np.isin(described, unnamed)
-        dated = np.where(named != 0, by_name, np.isin(described, sales.keys[:, 1]))
-        dated |= np.isin(house, sales.keys[~sales.dated, 2])
-        return np.where(self.dated, dated, np.isin(house, sales.keys[:, 2]))
-
 
 def sale_keys(
     numbers: np.ndarray, categories: np.ndarray, day: np.ndarray, identifier: np.ndarray
 ) -> np.ndarray:
-    """The hashes that recognise a sale when it turns up in another file."""
+    """The hashes by which rows that are exactly alike are found."""
     # Single precision forgets the last digits, which change when a spreadsheet saves the file.
     measured = np.nan_to_num(np.column_stack([numbers, day]), nan=-0.123).astype(np.float32) + 0
     named = np.zeros(len(day), dtype=np.uint64)
@@ -73,14 +64,6 @@ def sale_keys(
     house = _hash_rows(labels, measured[:, :-1])
     described = np.where(np.isnan(day), house, house ^ _hash_rows(measured[:, -1:]))
     return np.column_stack([named, described, house])
-
-
-def same_sale(keys: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """A sale is known by its identifier and date or, without them, by all of its attributes."""
-    both_named = (keys[..., 0] != 0) & (others[..., 0] != 0)
-    undated = (keys[..., 1] == keys[..., 2]) | (others[..., 1] == others[..., 2])
-    equal = keys == others
-    return np.where(both_named, equal[..., 0], np.where(undated, equal[..., 2], equal[..., 1]))
 
 
 def _hash_rows(*tables: np.ndarray) -> np.ndarray:

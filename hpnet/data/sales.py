@@ -14,6 +14,7 @@ from hpnet.data.houses import Houses
 from hpnet.data.inputs import read_sales
 from hpnet.data.joining import undescribed
 from hpnet.data.options import DataOptions
+from hpnet.data.periods import STRAY_DATE, stray_dates
 from hpnet.data.qualification import unqualified
 from hpnet.data.roles import IDENTIFIER, infer_schema
 from hpnet.data.schema import Schema
@@ -70,6 +71,9 @@ def _build(table: pd.DataFrame, options: DataOptions, fewest_sales: int) -> Spli
     cells = schema.with_parts(table)
     sales = schema.read(cells)
     reasons = _first_screening(sales, table, schema, options)
+    if options.screen and not options.rules_of:
+        stray = stray_dates(np.where(reasons == "", sales.day, np.nan))
+        reasons[stray], sales.day[stray] = STRAY_DATE, np.nan
     order = np.arange(len(sales)) if options.rules_of else canonical_order(sales)
     unread = _unread(cells, schema, sales)
     sales, reasons = sales[order], reasons[order]

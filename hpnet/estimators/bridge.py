@@ -20,7 +20,7 @@ from hpnet.errors import require, suggest
 from hpnet.estimators.catalogue import NETWORKS, Candidate
 from hpnet.features.dataset import load_dataset
 from hpnet.training.fitting import Training
-from hpnet.valuation.valuer import calibrated_valuer, final_valuer
+from hpnet.valuation.fitting import calibrated_valuer, final_valuer
 
 _PRICE = "sale price to learn"
 _FEWEST_ROWS = 10

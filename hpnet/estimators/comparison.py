@@ -14,9 +14,10 @@ from hpnet.evaluation.metrics import score
 from hpnet.evaluation.weights import Rule, averaging_weights
 from hpnet.features.dataset import Dataset
 from hpnet.valuation.calibration import Calibration
-from hpnet.valuation.familiarity import Familiarity
+from hpnet.valuation.fitting import calibrated_valuer, final_valuer
+from hpnet.valuation.novelty import Familiarity
 from hpnet.valuation.predictor import Average, Prediction, blend
-from hpnet.valuation.valuer import Valuer, calibrated_valuer, final_valuer
+from hpnet.valuation.valuer import Valuer
 
 AVERAGE = "average"
 _DEFAULT_MODEL = "comparables"
@@ -68,13 +69,14 @@ class Round:
         pairs = {name: (trial.validation, trial.test) for name, trial in self.trials.items()}
         parts = zip(*(pairs[name] for name in self.weights), strict=True)
         validation, test = (blend(list(part), list(self.weights.values())) for part in parts)
-        familiarity = Familiarity.fit(self.dataset, self.dataset.train)
-        level = self.dataset.train.index(self.dataset.test.day)
+        train, held = self.dataset.train, self.dataset.validation
+        familiarity = Familiarity.fit(train.sales, self.dataset.encoding, self.dataset.hedonic)
+        novelty = familiarity.assess(held, self.dataset.schema, train)
+        terms = novelty, train.index(held.day), held.price, self.dataset.options.tier_correction
 
         def estimate(validation: Prediction, test: Prediction) -> np.ndarray:
-            return np.exp(
-                Calibration.fit(validation, self.dataset, familiarity).corrected(test.value) + level
-            )
+            value = Calibration.fit(validation, *terms).corrected(test.value)
+            return np.exp(value + train.index(self.dataset.test.day))
 
         return {
             name: estimate(*pair) for name, pair in (pairs | {AVERAGE: (validation, test)}).items()

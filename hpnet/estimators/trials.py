@@ -93,9 +93,10 @@ class Recipe:
         values = np.empty(len(sales))
         splitter = GroupKFold(folds, shuffle=True, random_state=self.dataset.options.split_seed)
         for used, held in splitter.split(values, groups=sales.keys[:, 1]):
-            fold = replace(self.dataset, train=TrainingSales(sales[used], index))
+            fold = self.dataset.refitted(used)
             predictor = self._fit(fold, setting, final=False)[0][0]
             values[held] = predictor.predict(fold.train.query(sales[held])).value
+            values[held] += fold.train.index(sales.day[held]) - index(sales.day[held])
         return values
 
     def _fit(

@@ -11,21 +11,21 @@ _PRIOR_SALES = 40
 
 @dataclass
 class Ranges:
-    """`signs` are (rows, signs) of difficulty. The expected error is log-linear in them."""
+    """`features` are (rows, features) of difficulty. The expected error is log-linear in them."""
 
     centre: np.ndarray
     coefficients: np.ndarray
-    """The intercept, then one for each sign."""
+    """The intercept, then one for each feature."""
     scores: np.ndarray
     """Sorted absolute errors, in units of the expected error."""
 
     @classmethod
     def fit(
-        cls, errors: np.ndarray, signs: np.ndarray, prior: np.ndarray, least: np.ndarray
+        cls, errors: np.ndarray, features: np.ndarray, prior: np.ndarray, least: np.ndarray
     ) -> "Ranges":
         """Coefficients are drawn toward `prior`, and never fall below `least`."""
-        centre = signs.mean(axis=0)
-        design = np.column_stack([np.ones(len(signs)), signs - centre])
+        centre = features.mean(axis=0)
+        design = np.column_stack([np.ones(len(features)), features - centre])
         sizes = abs(errors).clip(1e-6)
         # A sale's score comes from coefficients that did not see it, as a new house's will.
         folds = np.arange(len(sizes)) % _FOLDS
@@ -37,17 +37,19 @@ class Ranges:
         return cls(centre, _fit_sizes(design, sizes, prior, least), np.sort(scores))
 
     def widths(
-        self, signs: np.ndarray, doubt: np.ndarray, coverage: float
+        self, features: np.ndarray, extra_variance: np.ndarray, coverage: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """Half the range, and the standard deviation, in log price.
 
-        `doubt` is variance that the held-out sales did not face, such as a moving market.
+        `extra_variance` is variance that the held-out sales did not face, such as a moving market.
         """
         expected = np.exp(
-            self.coefficients[0] + ((signs - self.centre) * self.coefficients[1:]).sum(1)
+            self.coefficients[0] + ((features - self.centre) * self.coefficients[1:]).sum(1)
         )
-        half = np.hypot(self._quantile(coverage) * expected, ndtri(0.5 + coverage / 2) * doubt**0.5)
-        return half, np.sqrt(np.mean(self.scores**2) * expected**2 + doubt)
+        half = np.hypot(
+            self._quantile(coverage) * expected, ndtri(0.5 + coverage / 2) * extra_variance**0.5
+        )
+        return half, np.sqrt(np.mean(self.scores**2) * expected**2 + extra_variance)
 
     def _quantile(self, coverage: float) -> float:
         count = len(self.scores)

@@ -1,175 +1,163 @@
-"""Finding each house's comparable sales: the nearest ones, then the most alike a little further."""
+"""Finding each house's comparable sales: the nearest ones, then the most alike a little further.
 
-from dataclasses import dataclass, replace
+Every comparable has a gate from 0 to 1, which scales its weight. The gate closes as the sale nears
+the edge of the search, so that no small change in a house switches a sale on or off at full weight.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from hpnet.data.houses import Houses, same_sale
-from hpnet.features.encoding import Encoding
-from hpnet.features.hedonic import Hedonic, spread_out
-from hpnet.features.training_sales import TrainingSales
-from hpnet.tables.dates import DAYS_IN_YEAR
+from hpnet.features.recognition import Recogniser, Subjects
+from hpnet.features.similarity import Description, Similarity
+from hpnet.features.training_sales import Query, TrainingSales
 
-_SEARCH_ATTRIBUTES = 5
-_GRID_ATTRIBUTES = 16
-_GRID_CATEGORIES = 4
-_ROWS_AT_ONCE = 50_000
-
-
-@dataclass
-class Similarity:
-    """What makes two houses comparable in this market, learnt from the training rows."""
-
-    encoding: Encoding
-    attributes: list[int]
-    """The encoded attributes that matter most, in order."""
-    weights: np.ndarray
-    categories: list[int]
-    """The categories that matter most, in order."""
-    category_points: list[np.ndarray]
-    """For the first few of those, a point for each level, so that equal levels lie together."""
-    reach: float
-    """Kilometres within which a typical sale has its nearest comparables."""
-    stand_in: int
-    """The category, such as a postcode, that best places a house with no coordinates; or -1."""
-    stand_in_places: np.ndarray
-
-    @classmethod
-    def fit(cls, sales: Houses, encoding: Encoding, hedonic: Hedonic) -> "Similarity":
-        strength = abs(hedonic.slopes)
-        attributes = np.argsort(-strength, kind="stable")[:_GRID_ATTRIBUTES]
-        weights = np.sqrt(strength[attributes[:_SEARCH_ATTRIBUTES]] / (strength.sum() or 1))
-        codes = encoding.codes(sales)
-        effects = hedonic.category_effects
-        spreads = np.array(
-            [effect[column].std() for effect, column in zip(effects, codes.T, strict=True)]
-        )
-        categories = np.argsort(-spreads, kind="stable")[:_GRID_CATEGORIES]
-        random = np.random.default_rng(0)
-        points = [
-            random.normal(0, 8 * spreads[at], (len(effects[at]), 2))
-            for at in (categories[:2] if not sales.located.any() else [])
-        ]
-        place = sales.place[sales.located]
-        stand_in = _best_stand_in(place, codes[sales.located], list(map(len, effects)))
-        return cls(
-            encoding,
-            attributes.tolist(),
-            weights,
-            categories.tolist(),
-            points,
-            _reach(place),
-            *stand_in,
-        )
-
-    def search(self, past: TrainingSales) -> "Search":
-        return past.derived(self, lambda: Search(self.describe(past.prepared(past.sales))))
-
-    def describe(self, houses: Houses) -> "Description":
-        codes = self.encoding.codes(houses)
-        guessed = self.stand_in_places[codes[:, self.stand_in] if self.stand_in >= 0 else [0]]
-        place = np.where(houses.located[:, None], houses.place, guessed)
-        attributes = self.encoding.attributes(houses)
-        setting = self.encoding.place_and_time(replace(houses, place=place))
-        origin = self.encoding.setting[2].inputs.mean()
-        years = np.nan_to_num((houses.day - origin) / DAYS_IN_YEAR)
-        compared = attributes[:, self.attributes]
-        grid = [place / self.reach, years, ~houses.located, codes[:, self.categories], compared]
-        area = [
-            points[codes[:, at]]
-            for at, points in zip(self.categories, self.category_points, strict=False)
-        ]
-        where = np.column_stack(area) if area else place / self.reach
-        what = np.column_stack([compared[:, : len(self.weights)] * self.weights, 0.3 * years])
-        return Description(
-            np.column_stack([attributes, setting]),
-            codes,
-            np.column_stack(grid).astype(np.float32),
-            where.astype(np.float32),
-            what.astype(np.float32),
-            houses.keys,
-        )
+_CANDIDATES_AT_ONCE = 400_000
+_SPARE = 3
+"""Candidates beyond those wanted, since some may not be cited."""
+_FADING = 2
+"""How many of a search's last sales have a partly closed gate."""
+_WIDER = 6
+_TIE_BREAK = 0.01
 
 
-@dataclass
-class Description:
-    """Houses as the comparables network and the search read them."""
+class Comparables(NamedTuple):
+    """Both are (houses, comparables)."""
 
-    numbers: np.ndarray
-    codes: np.ndarray
-    grid: np.ndarray
-    """East, north, years, a flag for a guessed place, then the compared categories and numbers."""
-    where: np.ndarray
-    what: np.ndarray
-    keys: np.ndarray
-
-    def points(self, alike: bool) -> np.ndarray:
-        if alike:
-            return np.column_stack([self.where / 4, self.what])
-        # Among flats in one block, the most alike and the latest count as the nearest.
-        return np.column_stack([self.where, 0.03 * self.what[:, [0, -1]]])
+    sale: np.ndarray
+    """Positions among the past sales, or -1."""
+    gate: np.ndarray
 
 
 @dataclass
 class Search:
-    sales: Description
+    """Past sales, ready to be searched."""
+
+    past: TrainingSales
+    similarity: Similarity
+    _trees: dict[float, tuple[np.ndarray, list[KDTree]]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, past: TrainingSales, similarity: Similarity) -> "Search":
+        return past.derived(similarity, lambda: cls(past, similarity))
 
     @cached_property
-    def _trees(self) -> list[KDTree]:
-        points = (spread_out(self.sales.points(alike)) for alike in (False, True))
-        return [KDTree(each, leafsize=24, balanced_tree=False) for each in points]
+    def sales(self) -> Description:
+        return self.similarity.describe(self.past.prepared(self.past.sales))
 
-    def find(self, houses: Description, nearest: int, alike: int) -> np.ndarray:
-        """(rows, nearest + alike) positions among the sales; -1 where there is none.
+    @cached_property
+    def recogniser(self) -> Recogniser:
+        return Recogniser(self.past, self.similarity.encoding, self.sales)
 
-        A sale is never its own comparable.
+    def find(self, query: Query, houses: Description, nearest: int, alike: int) -> Comparables:
+        """Each house's comparables, the nearest first.
+
+        Args:
+            query: The houses, and which sales they may cite.
+            houses: The query's houses as the model reads them.
+            nearest: How many to choose by distance.
+            alike: How many more to choose by distance and attributes together.
         """
-        near, like = houses.points(False), houses.points(True)
-        found = np.empty((len(near), nearest + alike), dtype=np.int32)
+        shape = len(query.asked), nearest + alike
+        found = Comparables(np.full(shape, -1, np.int32), np.zeros(shape, np.float32))
+        subjects, points = self.recogniser.subjects(query, houses), _points(houses)
+        counts = np.array([nearest, nearest + alike]) + 1 + _SPARE
         # Neighbouring houses in turn, so that each search finds the last one's sales in the cache.
-        order = KDTree(near, leafsize=64, balanced_tree=False).indices
-        for start in range(0, len(order), _ROWS_AT_ONCE):
-            rows = order[start : start + _ROWS_AT_ONCE]
-            first = self._query(0, near[rows], houses.keys[rows], nearest + 1)
-            first = _first_found(first, nearest)
-            second = self._query(1, like[rows], houses.keys[rows], 2 * alike + 1)
-            for column in first.T:
-                second[second == column[:, None]] = -1
-            found[rows] = np.column_stack([first, _first_found(second, alike)])
+        waiting = KDTree(points[0], leafsize=64, balanced_tree=False).indices
+        # A house whose candidates are mostly barred, as among identical flats, looks further.
+        for pool in (counts, counts * _WIDER):
+            short = []
+            for rows, sales, reach in self._candidates(query, points, waiting, pool):
+                allowed = self._allowed(subjects, rows, sales)
+                found.sale[rows], found.gate[rows] = _choose(sales, reach, allowed, nearest, alike)
+                barred = np.where(sales >= 0, 1 - allowed, 0)[:, : pool[0]].sum(axis=1)
+                short.append(rows[barred > _SPARE])
+            waiting = np.concatenate(short or [waiting])
         return found
 
-    def _query(self, tree: int, points: np.ndarray, keys: np.ndarray, count: int) -> np.ndarray:
-        workers = -1 if len(points) > 500 else 1
-        # The slack lets a search skip most of a crowd of equally distant sales.
-        found = self._trees[tree].query(points, count, eps=(0.1, 1.0)[tree], workers=workers)[1]
-        found = found.reshape(len(points), count)
-        absent = found == len(self.sales.keys)
-        found[absent] = 0
-        found[absent | same_sale(keys[:, None], self.sales.keys[found])] = -1
+    def candidates(self, query: Query) -> Iterator[tuple[Subjects, np.ndarray, np.ndarray]]:
+        """In pieces: the houses, their rows, and the sales (rows, sales) that could be theirs."""
+        houses = self.similarity.describe(query.houses)
+        subjects, every = self.recogniser.subjects(query, houses), np.arange(len(query.asked))
+        for rows, sales, _ in self._candidates(query, _points(houses), every, np.array([48, 16])):
+            sales = np.sort(sales, axis=1)
+            sales[:, 1:][sales[:, 1:] == sales[:, :-1]] = -1
+            yield subjects, rows, sales
+
+    def _allowed(self, subjects: Subjects, rows: np.ndarray, sales: np.ndarray) -> np.ndarray:
+        allowed = self.past.credibility[sales] * (sales >= 0)
+        return allowed * (1 - self.recogniser.barred(subjects, rows, sales))
+
+    def _candidates(
+        self, query: Query, points: list[np.ndarray], rows: np.ndarray, counts: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, list[np.ndarray]]]:
+        """In pieces: rows, both searches' sales side by side, and each search's distances."""
+        known, trees = self._known_on(query.known_on)
+        step = max(1, _CANDIDATES_AT_ONCE // counts.sum())
+        for start in range(0, len(rows) if trees else 0, step):
+            piece = rows[start : start + step]
+            workers = -1 if len(piece) > 500 else 1
+            results = [
+                tree.query(own[piece], int(count), eps=slack, workers=workers)
+                for tree, own, count, slack in zip(trees, points, counts, (0, 0.5), strict=True)
+            ]
+            sales = known[np.hstack([positions for _, positions in results])]
+            yield piece, sales, [distance for distance, _ in results]
+
+    def _known_on(self, day: float) -> tuple[np.ndarray, list[KDTree]]:
+        """The positions of the sales made by this day, then -1, and a tree for each search."""
+        day = day if day < self._newest else np.inf
+        if (found := self._trees.get(day)) is None:
+            known = np.flatnonzero((self.past.sales.day <= day) | (day == np.inf))
+            # Sales at one point differ along an axis of their own, which keeps them in one order.
+            order = np.random.default_rng(0).uniform(0, _TIE_BREAK, len(self.past.sales))
+            points = [each[known] for each in _points(self.sales, order) if len(known)]
+            trees = [KDTree(each, leafsize=24, balanced_tree=False) for each in points]
+            found = np.append(known, -1), trees
+            self._trees = {at: kept for at, kept in self._trees.items() if at == np.inf}
+            self._trees[day] = found
         return found
 
-
-def _first_found(found: np.ndarray, count: int) -> np.ndarray:
-    return np.take_along_axis(found, np.argsort(found < 0, axis=1, kind="stable")[:, :count], 1)
-
-
-def _reach(place: np.ndarray) -> float:
-    if len(place) < 2:
-        return 1.0
-    sample = place[:: len(place) // 2000 + 1]
-    tree = KDTree(spread_out(place), balanced_tree=False)
-    return max(float(np.median(tree.query(sample, [min(24, len(place))])[0])), 0.05)
+    @cached_property
+    def _newest(self) -> float:
+        return float(np.nanmax(self.past.sales.day, initial=-np.inf))
 
 
-def _best_stand_in(
-    place: np.ndarray, codes: np.ndarray, sizes: list[int]
-) -> tuple[int, np.ndarray]:
-    best, centres, least = -1, np.zeros((1, 2)), 0.8 * abs(place).sum()
-    for at, column in enumerate(codes.T):
-        counts = np.bincount(column, minlength=sizes[at]).clip(1)
-        means = np.column_stack([np.bincount(column, axis, sizes[at]) / counts for axis in place.T])
-        if (miss := abs(place - means[column]).sum()) < least:
-            best, centres, least = at, means, miss
-    return best, centres
+def _points(houses: Description, order: np.ndarray | None = None) -> list[np.ndarray]:
+    last = np.zeros(len(houses.where)) if order is None else order
+    return [np.column_stack([houses.points(alike), last]) for alike in (False, True)]
+
+
+def _choose(
+    sales: np.ndarray, reach: list[np.ndarray], allowed: np.ndarray, nearest: int, alike: int
+) -> tuple[np.ndarray, np.ndarray]:
+    split = reach[0].shape[1]
+    near, near_fade, near_allowed = _first(sales[:, :split], reach[0], allowed[:, :split], nearest)
+    # The second search takes a sale up just as far as the first has let it go.
+    rest, unused = sales[:, split:], allowed[:, split:].copy()
+    house, first, second = np.nonzero(near[:, :, None] == rest[:, None])
+    unused[house, second] *= 1 - near_fade[house, first]
+    like, like_fade, like_allowed = _first(rest, reach[1], unused, alike)
+    gate = np.hstack([near_fade * near_allowed, like_fade * like_allowed])
+    return np.where(gate > 0, np.hstack([near, like]), -1), gate
+
+
+def _first(
+    sales: np.ndarray, distance: np.ndarray, allowed: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The first `count` sales, how far each is from fading out, and how far it is allowed."""
+    # An empty slot lies beyond every sale, so that in a small market none fades.
+    furthest = np.where(sales >= 0, distance, 0).max(axis=1, keepdims=True)
+    distance = np.where(sales >= 0, distance, 2 * furthest + 1)
+    # A barred sale gives up its slot by degrees, as if it moved to the edge of the search.
+    distance += (distance[:, -1:] - distance) * (1 - allowed) ** 4
+    order = np.argsort(distance, axis=1, kind="stable")[:, : count + 1]
+    distance = np.take_along_axis(distance, order, 1)
+    edge, inner = distance[:, -1:], distance[:, [max(count - 1 - _FADING, 0)]]
+    fade = ((edge - distance[:, :-1]) / (edge - inner + 1e-12)).clip(0, 1)
+    sales, allowed = (np.take_along_axis(each, order[:, :-1], 1) for each in (sales, allowed))
+    return sales, fade, allowed

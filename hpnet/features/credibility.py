@@ -1,18 +1,97 @@
-"""How far each sale's price can be believed."""
+"""How far each sale is evidence of what its home is worth, judged by the hedonic model."""
+
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from hpnet.data.houses import Houses
+from hpnet.data.options import DataOptions
+from hpnet.data.periods import sales_end
 from hpnet.data.screening import by_day, first_reasons
-from hpnet.features.hedonic import robust_deviation
+from hpnet.features.construction import FINISHED_AGE, LAND_DISCOUNT, Construction, age_at_sale
+from hpnet.features.encoding import Encoding
+from hpnet.features.hedonic import Hedonic, fit_hedonic, robust_deviation
 
+BEFORE_BUILDING = "sold before the home was built"
+NO_DATE = "no sale date, in a moving market"
 _GROSS_FACTOR = 7  # A slipped digit is beyond it; most ruins and bare plots are not.
 _GROSS_DEVIATIONS = 7
+_FEWEST_DATED = 30
+_WORTH_A_REFIT = 0.003
 
 
-def implausible(sales: Houses, residuals: np.ndarray) -> np.ndarray:
+@dataclass
+class Review:
+    """What the hedonic model makes of some sales."""
+
+    hedonic: Hedonic
+    reasons: np.ndarray
+    """Why each sale is left out, or ''."""
+    credibility: np.ndarray
+    """From 0 to 1: how much each sale may count as a comparable."""
+    drops_undated: bool = False
+    """Whether the market moves too much for a sale with no date to be of use."""
+    construction: Construction = field(default_factory=Construction)
+
+
+def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOptions) -> Review:
+    """Fit the hedonic model, and find the sales that say little or nothing about their homes.
+
+    Args:
+        sales: Priced sales.
+        encoding: The training rows' encoding.
+        built: The position of the year of building among the numbers, or -1.
+        options: Whether to screen, and by which release's rules.
+    """
+    if options.rules_of:
+        hedonic = fit_hedonic(sales, encoding)
+        reasons = _implausible(sales, hedonic.residuals, options)
+        return Review(hedonic, reasons, credibility_of(hedonic))
+    # The few sales after the real end must not carry the index on by themselves.
+    sales = replace(sales, day=np.minimum(sales.day, sales_end(sales.day)))
+    ages = age_at_sale(sales, built)
+    unbuilt = ages < 0
+    # The lots of one new street would vouch for each other's prices, so they get no say.
+    hedonic = fit_hedonic(sales, encoding, ~unbuilt if unbuilt.mean() < 0.3 else None)
+    residuals, deviation = hedonic.residuals, robust_deviation(hedonic.residuals)
+    review = Review(hedonic, _implausible(sales, residuals, options), credibility_of(hedonic))
+    if not options.screen:
+        return review
+    dated = sales.day[sales.dated]
+    review.drops_undated = len(dated) >= max(_FEWEST_DATED, 0.2 * len(sales)) and bool(
+        hedonic.index(dated).std() > deviation / 2
+    )
+    review.construction = Construction.fit(sales, built, residuals)
+    # Homes bought off plan fetch about what they will be worth. Land and teardowns do not.
+    mostly_land = unbuilt.any() and np.median(residuals[unbuilt]) < -deviation
+    cheap = (ages < FINISHED_AGE) & (residuals < -max(LAND_DISCOUNT, 2.5 * deviation))
+    reasons = first_reasons(
+        len(sales),
+        {
+            NO_DATE: ~sales.dated & review.drops_undated,
+            BEFORE_BUILDING: unbuilt & mostly_land | cheap,
+        },
+    )
+    review.reasons = np.where(reasons == "", review.reasons, reasons)
+    if np.mean(reasons != "") > _WORTH_A_REFIT:
+        kept = review.reasons == ""
+        review.hedonic = fit_hedonic(sales[kept], encoding)
+        review.credibility[kept] = credibility_of(review.hedonic)
+    return review
+
+
+def credibility_of(hedonic: Hedonic) -> np.ndarray:
+    """1 for an ordinary price, falling to 0 for one far from what the home and its area suggest."""
+    deviation = robust_deviation(hedonic.residuals)
+    doubted, disbelieved = max(3.5 * deviation, np.log(1.75)), max(6 * deviation, np.log(2.75))
+    return np.interp(hedonic.surprises, [doubted, disbelieved], [1.0, 0.0]).astype(np.float32)
+
+
+def _implausible(sales: Houses, residuals: np.ndarray, options: DataOptions) -> np.ndarray:
     """Prices that the hedonic model cannot believe. Never applied to rows that are scored."""
+    if not options.screen:
+        return first_reasons(len(sales), {})
     deviation = robust_deviation(residuals)
     gross = abs(residuals) > max(np.log(_GROSS_FACTOR), _GROSS_DEVIATIONS * deviation)
     # Several houses bought together each carry the whole price, far above their own value.

@@ -1,7 +1,7 @@
 """Split sales, with the encoding and the market index that the training rows give."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,10 +12,13 @@ from hpnet.data.options import DataOptions
 from hpnet.data.sales import FEWEST_SALES, load_sales, screened_rows
 from hpnet.data.schema import Schema
 from hpnet.data.splits import TEST, TRAIN, VALIDATION
-from hpnet.features.credibility import implausible
+from hpnet.features.construction import Construction, year_built_column
+from hpnet.features.credibility import NO_DATE, Review, review_sales
 from hpnet.features.encoding import Encoding
-from hpnet.features.hedonic import Hedonic, fit_hedonic
+from hpnet.features.hedonic import Hedonic
+from hpnet.features.increasing_columns import named_increasing
 from hpnet.features.market_index import MarketIndex
+from hpnet.features.similarity import Similarity
 from hpnet.features.training_sales import TrainingSales
 
 
@@ -25,6 +28,7 @@ class Dataset:
     schema: Schema
     encoding: Encoding
     hedonic: Hedonic
+    construction: Construction
     train: TrainingSales
     validation: Houses
     test: Houses
@@ -36,6 +40,10 @@ class Dataset:
     rival: np.ndarray | None = None
     """Someone else's values of the test rows."""
 
+    @cached_property
+    def similarity(self) -> Similarity:
+        return Similarity.fit(self.train.sales, self.encoding, self.hedonic)
+
     @property
     def everything(self) -> TrainingSales:
         """Training rows, then the held-out ones. Only the saved model, never scored, sees this."""
@@ -46,19 +54,27 @@ class Dataset:
         """Held-out rows that count in the scores, but that the saved model does not believe."""
         return self._widened[1]
 
+    def refitted(self, rows: np.ndarray) -> "Dataset":
+        """This data set for a fold: everything is learnt afresh from these of its training rows."""
+        sales, built = self.train.sales[rows], self.train.built
+        encoding = Encoding.fit(sales)
+        review = review_sales(sales, encoding, built, replace(self.options, screen=False))
+        train = _training_sales(sales, review, built, self.options)
+        return replace(self, encoding=encoding, hedonic=review.hedonic, train=train)
+
     @cached_property
     def _widened(self) -> tuple[TrainingSales, pd.DataFrame]:
         groups = [self.train.sales, self.validation, self.test]
-        sales = Houses.join(groups)
+        sales, built = Houses.join(groups), self.train.built
         parts = np.repeat([TRAIN, VALIDATION, TEST], list(map(len, groups)))
-        hedonic = fit_hedonic(sales, self.encoding)
-        reasons = implausible(sales, hedonic.residuals)
-        reasons[(parts == TRAIN) | (not self.options.screen)] = ""
-        index = hedonic.index if self.options.market_index else MarketIndex.flat(sales.day)
+        review = review_sales(sales, self.encoding, built, self.options)
+        review.reasons[parts == TRAIN] = ""
+        widened = _training_sales(sales, review, built, self.options)
         # The same base as the training index, so that values keep their meaning.
         days = self.train.sales.day
-        index = index.shifted(float(np.mean(self.train.index(days) - index(days))))
-        return TrainingSales(sales[reasons == ""], index), screened_rows(sales, parts, reasons)
+        shift = np.mean(self.train.index(days) - widened.index(days), where=_usable(days))
+        widened.index = widened.index.shifted(float(shift))
+        return widened, screened_rows(sales, parts, review.reasons)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -72,20 +88,29 @@ class Dataset:
 def load_dataset(
     options: DataOptions, table: pd.DataFrame | None = None, fewest_sales: int = FEWEST_SALES
 ) -> Dataset:
-    """Read the options' file, or take `table` in its place."""
+    """Read, screen and split sales, and fit what every model shares to the training rows.
+
+    Args:
+        options: The file, its price column and how to read it.
+        table: A data frame to take in the file's place.
+        fewest_sales: Fewer usable sales than this are refused.
+    """
     split = load_sales(options, table, fewest_sales)
     sales, train = split.sales, split.sales[split.kept(TRAIN)]
-    encoding = Encoding.fit(train)
-    hedonic = fit_hedonic(train, encoding)
-    if options.screen:
-        split.reasons[split.kept(TRAIN)] = implausible(train, hedonic.residuals)
-    index = hedonic.index if options.market_index else MarketIndex.flat(train.day)
+    encoding, built = Encoding.fit(train), year_built_column(train, split.schema)
+    review = review_sales(train, encoding, built, options)
+    split.reasons[split.kept(TRAIN)] = review.reasons
+    for part in (VALIDATION, TEST) if review.drops_undated else ():
+        if (split.kept(part) & sales.dated).sum() >= 2:
+            split.reasons[split.kept(part) & ~sales.dated] = NO_DATE
+    named_increasing(split.schema, options)  # Refused now, and not after training.
     return Dataset(
         options,
         split.schema,
         encoding,
-        hedonic,
-        TrainingSales(sales[split.kept(TRAIN)], index),
+        review.hedonic,
+        review.construction,
+        _training_sales(train, review, built, options),
         sales[split.kept(VALIDATION)],
         sales[split.kept(TEST)],
         split.split_name,
@@ -93,3 +118,17 @@ def load_dataset(
         split.unread,
         None if split.rival is None else split.rival[split.kept(TEST)],
     )
+
+
+def _training_sales(
+    sales: Houses, review: Review, built: int, options: DataOptions
+) -> TrainingSales:
+    index = review.hedonic.index
+    if not options.market_index:
+        index = MarketIndex.flat(np.minimum(sales.day, index.last_day))
+    return TrainingSales(sales, index, review.credibility, built)[review.reasons == ""]
+
+
+def _usable(days: np.ndarray) -> np.ndarray:
+    """The rows with dates, or all of them in a table that has none."""
+    return ~np.isnan(days) | np.isnan(days).all()

@@ -16,6 +16,7 @@ from hpnet.tables.dates import DAYS_IN_MONTH
 
 _ROUNDS = 5
 _NEIGHBOURS = 10
+_NEXT_DOOR = 3
 _SHRINKAGE = 8.0
 
 
@@ -27,10 +28,18 @@ class Hedonic:
     category_effects: list[np.ndarray]
     residuals: np.ndarray
     """Each sale's log price less the model's value of it."""
+    surprises: np.ndarray
+    """The size of each residual, less what the next door sales' own residuals bear out."""
 
 
-def fit_hedonic(sales: Houses, encoding: Encoding) -> Hedonic:
-    """Backfit the four parts in turn, limiting the pull of outliers."""
+def fit_hedonic(sales: Houses, encoding: Encoding, heard: np.ndarray | None = None) -> Hedonic:
+    """Backfit the four parts in turn, limiting the pull of outliers.
+
+    Args:
+        sales: Priced sales.
+        encoding: The training rows' encoding.
+        heard: A mask of the sales whose prices shape the model. The others only get residuals.
+    """
     attributes, codes = encoding.attributes(sales), encoding.codes(sales)
     attributes[:, [_follows_calendar(column, sales.day) for column in attributes.T]] = 0
     codes[:, [_follows_calendar(column, sales.day) for column in codes.T]] = 0
@@ -43,7 +52,7 @@ def fit_hedonic(sales: Houses, encoding: Encoding) -> Hedonic:
     effects = [np.zeros(len(levels)) for levels in encoding.levels]
 
     def without(part: int) -> np.ndarray:
-        return residuals.clip(-limit, limit) + parts[part]
+        return residuals.clip(-limit, limit) * (1 if heard is None else heard) + parts[part]
 
     def update(part: int, fitted: np.ndarray) -> None:
         residuals[:] += parts[part] - fitted
@@ -64,9 +73,14 @@ def fit_hedonic(sales: Houses, encoding: Encoding) -> Hedonic:
             local = np.zeros(len(sales))
             local[sales.located] = without(2)[sales.located][neighbours].mean(axis=1)
             update(2, local)
-    return Hedonic(
-        index, slopes * attributes.std(axis=0), effects, residuals - np.median(residuals)
-    )
+    residuals -= np.median(residuals)
+    surprises = abs(residuals)
+    if neighbours.size:
+        own = residuals[sales.located]
+        # A second sale as odd in the same direction makes an odd price likelier to be real.
+        support = (own[neighbours[:, :_NEXT_DOOR]] * np.sign(own)[:, None]).max(axis=1)
+        surprises[sales.located] -= support.clip(0, abs(own))
+    return Hedonic(index, slopes * attributes.std(axis=0), effects, residuals, surprises)
 
 
 def robust_deviation(values: np.ndarray) -> float:

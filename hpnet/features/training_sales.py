@@ -19,6 +19,13 @@ class TrainingSales:
 
     sales: Houses
     index: MarketIndex
+    credibility: np.ndarray
+    """From 0 to 1: how much each sale may count as a comparable."""
+    built: int
+    """The position of the year of building among the numbers, or -1."""
+
+    def __getitem__(self, rows: Any) -> "TrainingSales":
+        return replace(self, sales=self.sales[rows], credibility=self.credibility[rows])
 
     def prepared(self, houses: Houses) -> Houses:
         """The houses as a model reads them: dated within the period of the sales."""
@@ -26,7 +33,23 @@ class TrainingSales:
 
     def values(self, sales: Houses) -> np.ndarray:
         """What models learn: log price with the market's level taken out."""
-        return np.log(sales.price) - self.index(sales.day)
+        return np.log(sales.price) - self.level_at_sale(sales)
+
+    def level_at_sale(self, sales: Houses) -> np.ndarray:
+        """The market's level when each sale was made, or the mean level for one with no date."""
+        return np.where(sales.dated, self.index(sales.day), self._mean_level)
+
+    def sample(self, rows: int) -> Houses:
+        """At most this many of the sales, the same ones every time."""
+        return self.sales[np.sort(np.random.default_rng(0).permutation(len(self.sales))[:rows])]
+
+    def query(self, houses: Houses, device: str = "cpu") -> "Query":
+        """A request to value `houses` from these sales."""
+        return Query(self, houses, device)
+
+    def query_itself(self) -> "Query":
+        """A request to value each of these sales from the others, as in training."""
+        return Query(self, self.sales, itself=True)
 
     def derived(self, owner: object, build: Callable[[], Derived]) -> Derived:
         """What `owner` builds from these sales, such as a search tree, built only once."""
@@ -38,16 +61,13 @@ class TrainingSales:
     def _derived(self) -> dict[int, tuple[object, Any]]:
         return {}
 
+    @cached_property
+    def _mean_level(self) -> float:
+        dated = self.sales.day[self.sales.dated]
+        return float(self.index(dated).mean()) if len(dated) else 0.0
+
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def query(self, houses: Houses, device: str = "cpu") -> "Query":
-        """A request to value `houses` from these sales."""
-        return Query(self, houses, device)
-
-    def query_itself(self) -> "Query":
-        """A request to value each of these sales from the others, as in training."""
-        return Query(self, self.sales)
 
 
 @dataclass
@@ -56,8 +76,25 @@ class Query:
 
     past: TrainingSales
     asked: Houses
+    """The houses as they were given. One without a date is valued on the model's."""
     device: str = "cpu"
+    known_on: float = np.inf
+    """No sale after this day is cited."""
+    own_sales: bool = True
+    """Whether a home's other sales may be cited."""
+    itself: bool = False
+    """Whether the houses are the past sales, row for row."""
+    shown: np.ndarray | None = None
+    """Numbers for the model to read in place of the houses' own."""
 
     @cached_property
     def houses(self) -> Houses:
-        return self.past.prepared(self.asked)
+        """The houses as the model reads them."""
+        houses = self.past.prepared(self.asked)
+        return houses if self.shown is None else replace(houses, numbers=self.shown)
+
+    @cached_property
+    def days(self) -> np.ndarray:
+        """The valuation dates. A past sale with no date has none."""
+        days = self.asked.day
+        return days if self.itself else np.where(np.isnan(days), self.past.index.last_day, days)

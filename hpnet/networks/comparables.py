@@ -12,6 +12,7 @@ from hpnet.networks.layers import CategoryLinear, ExactLinear, PeriodicLinear, S
 _HEADS = 4
 _SETTING_COLUMNS = 4
 _ABSENT = -1e4
+_SAME_SPOT = 0.03
 
 
 class Subjects(NamedTuple):
@@ -25,6 +26,8 @@ class Subjects(NamedTuple):
     """(rows, columns): east, north, years, a guessed-place flag, categories, then attributes."""
     comparables: Tensor
     """(rows, comparables): positions among the sales, or -1."""
+    gate: Tensor
+    """(rows, comparables): from 0 to 1, how far each may count. 0 for an empty slot."""
 
     def take(self, rows: Tensor) -> "Subjects":
         return Subjects(*(table.index_select(0, rows) for table in self))
@@ -105,7 +108,7 @@ class ComparablesNetwork(nn.Module):
         encoding, base = self.encode(houses.numbers, houses.codes)
         shape = houses.comparables.shape
         chosen = houses.comparables.clamp(min=0).flatten()
-        pixels, log_distance = self._pixels(houses.grid, sales.grid.index_select(0, chosen))
+        pixels, log_distance = self._pixels(houses, sales.grid.index_select(0, chosen))
         their_base = sales.base.index_select(1, chosen)
         residual = sales.value.index_select(0, chosen) - their_base
         gap = (their_base.unflatten(1, shape) - base.detach()[..., None]).flatten(1)
@@ -116,10 +119,10 @@ class ComparablesNetwork(nn.Module):
         convolved = convolve_grid(pixels, prices, context, *filters)
         scores, adjustment = convolved.float().unflatten(2, shape).split(_HEADS, 1)
 
-        absent = houses.comparables < 0
+        gate = houses.gate
         if self.training:
-            absent = absent | (torch.rand(shape, device=absent.device) < 0.1)
-        scores = torch.add(absent * _ABSENT, scores, alpha=2)
+            gate = gate * (torch.rand(shape, device=gate.device) >= 0.1)
+        scores = torch.add(gate.log().clamp(min=_ABSENT), scores, alpha=2)
         # The empty slot takes the weight that poor comparables do not deserve.
         attention = torch.cat([scores, empty_slot.mT[..., None].float()], 3).softmax(3)[..., :-1]
         pull = residual.unflatten(1, shape) + adjustment.squeeze(1)
@@ -130,8 +133,9 @@ class ComparablesNetwork(nn.Module):
         log_spread = self._log_spread(encoding.detach(), weight, pull.detach(), log_distance)
         return Appraisal(estimate, base, log_spread, weight, pull)
 
-    def _pixels(self, own: Tensor, theirs: Tensor) -> tuple[Tensor, Tensor]:
+    def _pixels(self, houses: Subjects, theirs: Tensor) -> tuple[Tensor, Tensor]:
         """The comparison grid (rows * comparables, columns), and each comparable's log distance."""
+        own, gate = houses.grid, houses.gate
         theirs = theirs.unflatten(0, (len(own), -1))
         difference = theirs - own[:, None]
         categories_end = _SETTING_COLUMNS + self.grid_categories
@@ -140,8 +144,8 @@ class ComparablesNetwork(nn.Module):
         log_distance = (distance.clamp(max=100) + 0.02).log()
         setting = [
             log_distance / 1.5,
-            log_distance - log_distance.mean(1, keepdim=True),
-            (distance < 1e-4).float(),
+            log_distance - (gate * log_distance).sum(1, True) / (gate.sum(1, True) + 1e-6),
+            (1 - distance / _SAME_SPOT).clamp(min=0),
             (4 * difference[..., 2].abs()).log1p(),
         ]
         same = (difference[..., _SETTING_COLUMNS:categories_end] == 0).float()

@@ -11,7 +11,8 @@ from hpnet.tables.files import check_output
 from hpnet.tables.options import FileOptions
 from hpnet.tables.writing import write_table
 from hpnet.valuation.evidence import Explanation
-from hpnet.valuation.valuer import Terms, Valuer
+from hpnet.valuation.terms import Terms
+from hpnet.valuation.valuer import Valuer
 
 MOST_PAGES = 20
 _HOUSES_AT_ONCE = 5000
@@ -30,16 +31,18 @@ def write_explanations(
     stem = output.name.removesuffix(".gz").rsplit(".", 1)[0]
     table_path = output.with_name(f"{stem}_comparables{output.name.removeprefix(stem)}")
     check_output(table_path, *inputs)
-    few: list[tuple[Houses, Explanation]] = []
+    few: list[tuple[Houses, Explanation, pd.DataFrame]] = []
 
     def tables() -> Iterator[pd.DataFrame]:
         for frame in frames:
-            every = valuer.read(frame, reading)[0]
+            every, warnings = valuer.read(frame, reading, terms)
             for start in range(0, len(every), _HOUSES_AT_ONCE):
                 houses = every[start : start + _HOUSES_AT_ONCE]
                 explanation = valuer.evidence(houses, terms)
                 if len(few) < 2:
-                    few.append((houses, explanation))
+                    brief = len(every) <= MOST_PAGES
+                    valued = valuer.value(every, terms, warnings) if brief else pd.DataFrame()
+                    few.append((houses, explanation, valued))
                 yield _parts(houses, explanation)
 
     write_table(table_path, tables())
@@ -65,12 +68,17 @@ def _parts(houses: Houses, explanation: Explanation) -> pd.DataFrame:
 
 
 def _write_pages(
-    valuer: Valuer, houses: Houses, explanation: Explanation, terms: Terms, folder: Path
+    valuer: Valuer,
+    houses: Houses,
+    explanation: Explanation,
+    values: pd.DataFrame,
+    terms: Terms,
+    folder: Path,
 ) -> None:
     from hpnet.report.valuation_page import write_valuation
 
     own, sold = _attributes(valuer, houses), explanation.comparables
-    for at, valued in enumerate(valuer.value(houses, terms).to_dict("records")):
+    for at, valued in enumerate(values.to_dict("records")):
         comparables = sold[sold["house"] == at].reset_index(drop=True)
         write_valuation(
             folder / f"row_{houses.row[at]}.html",
@@ -92,13 +100,10 @@ def _write_pages(
 
 def _attributes(valuer: Valuer, houses: Houses) -> pd.DataFrame:
     """The houses' attributes as text, the most influential first."""
-    numbers = [
-        ["" if np.isnan(value) else f"{value:.7g}" for value in column]
-        for column in houses.numbers.T
-    ]
+    columns = zip(valuer.schema.having("number"), houses.numbers.T, strict=True)
+    numbers = [column.text(values) for column, values in columns]
     names = valuer.schema.names("number", "category")
     table = pd.DataFrame(
         dict(zip(names, [*numbers, *houses.categories.T], strict=True)), index=range(len(houses))
     )
-    effects = np.append(valuer.familiarity.number_effects, valuer.familiarity.category_effects)
-    return table.iloc[:, np.argsort(-effects, kind="stable")]
+    return table.iloc[:, np.argsort(-valuer.familiarity.effects, kind="stable")]

@@ -17,7 +17,8 @@ from hpnet.report.summary import describe_rows
 from hpnet.tables.files import write_json
 from hpnet.tables.writing import write_table
 from hpnet.valuation.importance import permutation_importance
-from hpnet.valuation.valuer import Terms, Valuer
+from hpnet.valuation.terms import Terms
+from hpnet.valuation.valuer import Valuer
 
 BASELINE = "naive baseline"
 

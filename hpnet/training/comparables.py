@@ -8,7 +8,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hpnet.errors import require
-from hpnet.features.comparables import Similarity
 from hpnet.features.dataset import Dataset
 from hpnet.features.training_sales import TrainingSales
 from hpnet.networks.comparables import Sales, Subjects
@@ -62,7 +61,7 @@ class ComparablesCNN(Regressor):
     def prepare(self, dataset: Dataset, seed: int) -> None:
         super().prepare(dataset, seed)
         options, sales, encoding = self.hparams, dataset.train.sales, dataset.encoding
-        similarity = Similarity.fit(sales, encoding, dataset.hedonic)
+        similarity = dataset.similarity
         values = dataset.train.values(sales)
         self._comparison = Comparison(
             similarity,

@@ -7,14 +7,13 @@ import numpy as np
 from hpnet.errors import require
 from hpnet.evaluation.ranges import Ranges
 from hpnet.evaluation.ratio_study import prb
-from hpnet.features.dataset import Dataset
-from hpnet.valuation.familiarity import Familiarity, Novelty
+from hpnet.valuation.novelty import Novelty
 from hpnet.valuation.predictor import Prediction
 
 # Inside the standard of 0.05 by about the sampling error of the validation rows.
 _PRB_LIMIT = 0.038
 _FEWEST_SALES = 30
-# The signs are: the model's own view, a thin market, unusual attributes, value and its square.
+# The features are: the model's own view, a thin market, unusual attributes, value and its square.
 _PRIOR = np.array([0.8, 0.05, 0.1, 0.0, 0.0])
 _LEAST = np.array([0.0, 0.02, 0.03, -np.inf, -np.inf])
 
@@ -30,27 +29,38 @@ class Calibration:
 
     @classmethod
     def fit(
-        cls, prediction: Prediction, dataset: Dataset, familiarity: Familiarity
+        cls,
+        prediction: Prediction,
+        novelty: Novelty,
+        level: np.ndarray,
+        price: np.ndarray,
+        tier_correction: bool,
     ) -> "Calibration":
-        """`prediction` is for the data set's validation rows."""
+        """Calibrate on sales that the model has not learnt from.
+
+        Args:
+            prediction: The model's values of them.
+            novelty: How unusual each is.
+            level: What the valuer adds to each value, such as the market's level.
+            price: What each sold for.
+            tier_correction: Whether to even out cheap and dear homes.
+        """
         require(
             np.isfinite(prediction.value).all(),
             "The model's estimates are not finite. Lower its learning rate, or check its options.",
         )
-        price, level = dataset.validation.price, dataset.train.index(dataset.validation.day)
-        novelty = familiarity.assess(dataset.validation, dataset.schema)
         centre, spread = float(prediction.value.mean()), float(prediction.value.std()) or 1.0
         stretch = 0.0
-        if dataset.options.tier_correction:
+        if tier_correction:
             stretch = _fair_stretch(prediction.value - centre, centre + level, price)
         errors = prediction.value + stretch * (prediction.value - centre) + level - np.log(price)
-        signs = _signs(prediction, novelty, centre, spread)
-        return cls(centre, spread, stretch, Ranges.fit(errors, signs, _PRIOR, _LEAST))
+        features = _features(prediction, novelty, centre, spread)
+        return cls(centre, spread, stretch, Ranges.fit(errors, features, _PRIOR, _LEAST))
 
     def carried_over(self, before: Prediction, after: Prediction) -> "Calibration":
         """This calibration for a model that has trained on, given both views of the same houses.
 
-        Training on makes a model surer of itself, and no unseen sale has borne that out.
+        The final epochs shrink the predicted error with no held-out evidence, so undo that shift.
         """
         if before.log_spread is None or after.log_spread is None:
             return self
@@ -64,14 +74,15 @@ class Calibration:
     def widths(
         self, prediction: Prediction, novelty: Novelty, coverage: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        signs = _signs(prediction, novelty, self.centre, self.spread)
-        return self.ranges.widths(signs, novelty.doubt, coverage)
+        """Half the range, and the standard deviation, in log price."""
+        features = _features(prediction, novelty, self.centre, self.spread)
+        return self.ranges.widths(features, novelty.extra_variance, coverage)
 
 
-def _signs(prediction: Prediction, novelty: Novelty, centre: float, spread: float) -> np.ndarray:
+def _features(prediction: Prediction, novelty: Novelty, centre: float, spread: float) -> np.ndarray:
     tier = ((prediction.value - centre) / spread).clip(-2.5, 2.5)
     own = np.zeros(len(tier)) if prediction.log_spread is None else prediction.log_spread
-    return np.column_stack([own, novelty.signs, tier, tier**2])
+    return np.column_stack([own, novelty.features, tier, tier**2])
 
 
 def _fair_stretch(offset: np.ndarray, middle: np.ndarray, price: np.ndarray) -> float:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from hpnet.features.comparables import Similarity
+from hpnet.features.comparables import Search
+from hpnet.features.similarity import Similarity
 from hpnet.features.training_sales import Query, TrainingSales
 from hpnet.networks.comparables import Sales, Subjects
 from hpnet.valuation.predictor import Evidence, Prediction
@@ -25,8 +26,8 @@ class Comparison:
 
     def subjects(self, query: Query, device: torch.device | str) -> Subjects:
         houses = self.similarity.describe(query.houses)
-        found = self.similarity.search(query.past).find(houses, self.nearest, self.alike)
-        arrays = houses.numbers, houses.codes, houses.grid, found
+        found = Search.of(query.past, self.similarity).find(query, houses, self.nearest, self.alike)
+        arrays = houses.numbers, houses.codes, houses.grid, *found
         return Subjects(*(torch.as_tensor(array, device=device) for array in arrays))
 
     def targets(self, past: TrainingSales, device: torch.device | str) -> torch.Tensor:
@@ -40,7 +41,7 @@ class ComparablesPredictor:
     network: StoredNetwork
 
     def _sales(self, past: TrainingSales) -> Sales:
-        sold = self.comparison.similarity.search(past).sales
+        sold = Search.of(past, self.comparison.similarity).sales
         base = self.network.module.cpu().base_values(
             *map(torch.as_tensor, (sold.numbers, sold.codes))
         )

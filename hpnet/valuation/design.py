@@ -6,9 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from hpnet.features.comparables import Similarity
+from hpnet.features.comparables import Search
 from hpnet.features.dataset import Dataset
 from hpnet.features.encoding import Curve, Encoding
+from hpnet.features.similarity import Similarity
 from hpnet.features.training_sales import Query
 
 _ONE_HOT_LEVELS = 100
@@ -38,9 +39,9 @@ class Neighbourhood:
     slopes: np.ndarray
 
     def columns(self, query: Query) -> np.ndarray:
-        search = self.similarity.search(query.past)
+        search = Search.of(query.past, self.similarity)
         own, past = self.similarity.describe(query.houses), search.sales
-        found = search.find(own, _NEAREST, _ALIKE)
+        found, gate = search.find(query, own, _NEAREST, _ALIKE)
         values = query.past.values(query.past.sales)
         linear, past_linear = (
             (each.numbers[:, : len(self.slopes)] * self.slopes).sum(1) for each in (own, past)
@@ -53,7 +54,7 @@ class Neighbourhood:
         sold, adjusted = values[found], (values - past_linear)[found] + linear[:, None]
         columns = [linear]
         for weighting in weightings:
-            weights = weighting * (found >= 0) + 1e-12
+            weights = weighting * gate + 1e-12
             means = [
                 np.average(each, axis=1, weights=weights) for each in (sold, adjusted, distance)
             ]
@@ -101,9 +102,7 @@ class Design:
         ]
         neighbourhood = None
         if options.neighbours:
-            neighbourhood = Neighbourhood(
-                Similarity.fit(sales, dataset.encoding, hedonic), hedonic.slopes
-            )
+            neighbourhood = Neighbourhood(dataset.similarity, hedonic.slopes)
         return cls(encoding, clusters, products, neighbourhood)
 
     def matrix(self, query: Query) -> np.ndarray:

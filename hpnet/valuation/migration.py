@@ -1,23 +1,79 @@
-"""Bringing a model file of an earlier format up to the current one."""
+"""Bringing a model file of format 1 up to the current one."""
 
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
+
+from hpnet.data.options import DataOptions
+from hpnet.data.periods import sales_end, stray_dates
+from hpnet.features.construction import Construction, year_built_column
+from hpnet.features.credibility import review_sales
+from hpnet.features.increasing_columns import increasing_columns
+from hpnet.features.market_index import MarketIndex
+from hpnet.features.similarity import Similarity
+from hpnet.features.training_sales import TrainingSales
+from hpnet.valuation.increasing import Increasing
+from hpnet.valuation.memory import Memory
+from hpnet.valuation.provenance import Provenance, identifier_of
+from hpnet.valuation.valuer import Valuer
 
 _CLASSES = {"Lesson": "TrainingSales", "Likeness": "Similarity"}
 _FIELDS = {"likeness": "similarity", "lesson": "past"}
+_ADDED = {
+    "Lesson": ["credibility", "built"],
+    "Valuer": ["similarity", "increasing", "construction", "provenance"],
+}
+_SAMPLE_ROWS = 1000
 
 
 def from_format_1(packed: Any) -> Any:
-    """The manifest's tree under today's names."""
+    """The manifest's tree under today's names. `completed` fills in the parts that it lacks."""
     match packed:
         case {"class": name, "fields": content}:
             content = {_FIELDS.get(key, key): from_format_1(item) for key, item in content.items()}
             if name in ("Comparison", "Neighbourhood"):
                 del content["past"]
             if name == "Valuer":
-                content["past"] = content["familiarity"]["fields"]["past"]
+                content["past"] = content["familiarity"]["fields"].pop("past")
+            content |= dict.fromkeys(_ADDED.get(name, []))
             return {"class": _CLASSES.get(name, name), "fields": content}
         case {"dict": content}:
             return {"dict": {key: from_format_1(item) for key, item in content.items()}}
         case list():
             return [from_format_1(item) for item in packed]
     return packed
+
+
+def completed(valuer: Valuer) -> Valuer:
+    """A format 1 valuer, with what later formats hold worked out from its sales and its model."""
+    sales, encoding, options = valuer.past.sales, valuer.familiarity.encoding, DataOptions()
+    stray, built = stray_dates(sales.day), year_built_column(sales, valuer.schema)
+    review = review_sales(sales[~stray], encoding, built, options)
+    credibility = np.zeros(len(sales), dtype=np.float32)
+    credibility[~stray] = review.credibility * (review.reasons == "")
+    past = TrainingSales(sales, _ended(valuer.past.index, sales.day), credibility, built)
+    columns = increasing_columns(valuer.schema, sales, review.hedonic, options)
+    sample = past.sample(_SAMPLE_ROWS)
+    values = valuer.predictor.predict(past.query(sample)).value
+    # The ranges were fitted to unseen sales' errors, and so still show their usual size.
+    ranges = valuer.calibration.ranges
+    memory = Memory(typical_error=Memory.typical(ranges.scores * np.exp(ranges.coefficients[0])))
+    return replace(
+        valuer,
+        past=past,
+        similarity=Similarity.fit(sales, encoding, review.hedonic),
+        increasing=Increasing.fit(valuer.predictor, past, encoding, columns),
+        construction=Construction(),  # Its weights have learnt from any sales of land.
+        provenance=Provenance(identifier_of(ranges.scores.tobytes()), "0.2 or earlier", {}),
+        memory=memory.given(values - past.values(sample)),
+    )
+
+
+def _ended(index: MarketIndex, days: np.ndarray) -> MarketIndex:
+    """The index up to where the sales really end."""
+    if not len(index.days):
+        return index
+    end = sales_end(days)
+    knots = np.append(index.days[index.days < end], end)
+    return MarketIndex(knots, index(knots))

@@ -13,7 +13,7 @@ import pandas as pd
 
 from hpnet.errors import HpnetError, require
 from hpnet.tables.files import replacing
-from hpnet.valuation.migration import from_format_1
+from hpnet.valuation.migration import completed, from_format_1
 from hpnet.valuation.valuer import Valuer
 
 FORMAT_VERSION = 2
@@ -23,7 +23,7 @@ STORED = {
     for module, names in {
         "features.papers.attribute_types": "Binned Graded Labelled Missing",
         "features.papers.attributes": "Attribute Attributes PriceScale",
-        "features.comparables": "Similarity",
+        "features.similarity": "Similarity",
         "features.training_sales": "TrainingSales",
         "features.encoding": "Curve Encoding Levels",
         "data.houses": "Houses",
@@ -36,7 +36,11 @@ STORED = {
         "valuation.comparables": "ComparablesPredictor Comparison",
         "valuation.design": "Design Neighbourhood",
         "valuation.estimator": "EstimatorPredictor StoredEstimator Target",
-        "valuation.familiarity": "Familiarity",
+        "valuation.increasing": "Increasing RisingCurve",
+        "valuation.memory": "Memory",
+        "valuation.novelty": "Familiarity",
+        "valuation.provenance": "Provenance",
+        "features.construction": "Construction",
         "valuation.predictor": "Average Prediction",
         "valuation.stored_network": "StoredNetwork",
         "valuation.valuer": "Valuer",
@@ -48,7 +52,7 @@ STORED = {
 def load_valuer(path: str | Path) -> Valuer:
     valuer = load_content(path)
     require(isinstance(valuer, Valuer), f"{path} is part of a comparison, not a model file.")
-    return valuer
+    return valuer if valuer.provenance else completed(valuer)
 
 
 def save_content(content: Any, path: str | Path) -> None:

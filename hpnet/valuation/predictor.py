@@ -26,6 +26,11 @@ class Prediction:
     """The log of the error that the model expects of itself, if it has a view."""
     evidence: Evidence | None = None
 
+    def __getitem__(self, rows: slice) -> "Prediction":
+        spread = None if self.log_spread is None else self.log_spread[rows]
+        cited = self.evidence and Evidence(*(each[rows] for each in vars(self.evidence).values()))
+        return Prediction(self.value[rows], spread, cited)
+
 
 class Predictor(Protocol):
     """A dataclass of arrays and plain values, named in `model_file.STORED`."""

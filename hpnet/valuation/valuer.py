@@ -2,64 +2,61 @@
 
 import datetime
 from dataclasses import dataclass, field, replace
-from numbers import Real
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from hpnet.data.houses import Houses
 from hpnet.data.schema import Schema
-from hpnet.errors import HpnetError, require
-from hpnet.features.dataset import Dataset
-from hpnet.features.training_sales import TrainingSales
-from hpnet.tables.dates import DAYS_IN_MONTH, to_dates, to_day
+from hpnet.errors import require
+from hpnet.features.comparables import Search
+from hpnet.features.construction import Construction
+from hpnet.features.similarity import Similarity
+from hpnet.features.training_sales import Query, TrainingSales
+from hpnet.tables.dates import DAYS_IN_MONTH, to_dates
 from hpnet.tables.options import FileOptions
+from hpnet.valuation import checks, gaps
 from hpnet.valuation.calibration import Calibration
 from hpnet.valuation.evidence import Explanation, explain
-from hpnet.valuation.familiarity import Familiarity
+from hpnet.valuation.increasing import Increasing
+from hpnet.valuation.memory import Memory
+from hpnet.valuation.novelty import Familiarity, Novelty
 from hpnet.valuation.predictor import Prediction, Predictor
+from hpnet.valuation.provenance import Provenance
+from hpnet.valuation.terms import Terms
+from hpnet.valuation.warnings import Reason, Warnings, confidence, warning_texts
 
 _ROWS_AT_ONCE = 100_000
 _LONGEST_FORECAST = 36
 
 
-@dataclass(frozen=True)
-class Terms:
-    """What a valuation is asked for."""
+class Appraisal(NamedTuple):
+    """What is known of some houses' values, before it is put into columns."""
 
-    coverage: float = 0.9
-    as_of: str | datetime.date | None = None
-    forecast: bool = False
-    device: str = "cpu"
-
-    def __post_init__(self) -> None:
-        require(
-            isinstance(self.coverage, Real) and 0 < self.coverage < 1,
-            f"The coverage must lie between 0 and 1, such as 0.9 for 90%, not {self.coverage!r}.",
-        )
-
-    def days(self, houses: Houses) -> np.ndarray:
-        if self.as_of is None:
-            return houses.day
-        try:
-            day = to_day(datetime.datetime.fromisoformat(str(self.as_of)).date())
-        except ValueError as error:
-            raise HpnetError(f"Write the as-of date as YYYY-MM-DD, not {self.as_of!r}.") from error
-        return np.full(len(houses), day)
+    query: Query
+    prediction: Prediction
+    novelty: Novelty
+    log_estimate: np.ndarray
 
 
 @dataclass
 class Valuer:
-    """Values houses from past sales. `hpnet.load` returns one."""
+    """Values houses from past sales, which it alone holds. `hpnet.load` returns one."""
 
     name: str
     schema: Schema
     past: TrainingSales
     predictor: Predictor
+    similarity: Similarity
     familiarity: Familiarity
+    increasing: Increasing
+    construction: Construction
     calibration: Calibration
+    provenance: Provenance
+    memory: Memory = field(default_factory=Memory)
     scores: dict[str, Any] = field(default_factory=dict)
     """The content of its run's metrics.json."""
 
@@ -69,39 +66,43 @@ class Valuer:
         *,
         coverage: float = 0.9,
         as_of: str | datetime.date | None = None,
+        own_sales: bool = True,
         forecast: bool = False,
         device: str = "cpu",
         reading: FileOptions | None = None,
     ) -> pd.DataFrame:
-        """The frame with `estimate`, `lower`, `upper`, `fsd` and `warning` added to each row.
+        """Value each house in a data frame.
 
-        A model with dates also adds `valued_on`: `as_of`, or else the house's own date, or else
-        that of the newest sale. Past that sale the market is flat, unless `forecast` is set.
-        `reading` settles ambiguous numbers and dates.
+        Args:
+            frame: The houses, under the training file's column names. No price is needed.
+            coverage: The share of prices that the ranges should hold.
+            as_of: Value every house on this date, citing no later sale. Otherwise a house is
+                valued on its own date, or else on the model's.
+            own_sales: False values each home as if it had never been sold.
+            forecast: Forecast the market past the model's date, rather than hold it flat.
+            device: cpu, or cuda for a GPU.
+            reading: Settles ambiguous numbers and dates.
+
+        Returns:
+            The frame with `estimate`, `lower`, `upper`, `fsd`, `confidence`, `warning` and, for a
+            model with dates, `valued_on`.
         """
-        houses, unread = self.read(frame, reading)
-        valued = self.value(houses, Terms(coverage, as_of, forecast, device), unread)
-        return append_columns(frame, valued)
+        terms = Terms(coverage, as_of, forecast, device, own_sales)
+        houses, warnings = self.read(frame, reading, terms)
+        return append_columns(frame, self.value(houses, terms, warnings))
 
     def explain(
         self,
         frame: pd.DataFrame,
         *,
         as_of: str | datetime.date | None = None,
+        own_sales: bool = True,
         forecast: bool = False,
         reading: FileOptions | None = None,
     ) -> Explanation:
-        """The comparable sales behind each estimate, and what the house's own attributes add."""
-        return self.evidence(self.read(frame, reading)[0], Terms(as_of=as_of, forecast=forecast))
-
-    def evidence(self, houses: Houses, terms: Terms) -> Explanation:
-        houses = replace(houses, day=terms.days(houses))
-        prediction, log_estimate = self._estimate(houses, terms)
-        return explain(houses, log_estimate, prediction.evidence, self.past.sales)
-
-    def learnt(self, sales: Houses) -> np.ndarray:
-        """Which of these priced sales the model has learnt from."""
-        return sales.among(self.past.sales)
+        """The comparable sales behind each estimate. The parameters are those of `predict`."""
+        terms = Terms(as_of=as_of, forecast=forecast, own_sales=own_sales)
+        return self.evidence(self.read(frame, reading, terms)[0], terms)
 
     def market_index(self) -> pd.DataFrame:
         """The quality-adjusted price level by month, with the first month as 100."""
@@ -110,31 +111,35 @@ class Valuer:
         return pd.DataFrame({"date": to_dates(index.days), "index": levels.round(2)})
 
     def save(self, path: str | Path) -> None:
+        """Write the model file that `hpnet.load` opens."""
         from hpnet.valuation.model_file import save_content
 
         save_content(self, path)
 
     def read(
-        self, frame: pd.DataFrame, reading: FileOptions | None = None
-    ) -> tuple[Houses, dict[str, np.ndarray]]:
-        """Typed houses, and a warning for the rows of each column that could not be read."""
+        self, frame: pd.DataFrame, reading: FileOptions | None = None, terms: Terms | None = None
+    ) -> tuple[Houses, Warnings]:
+        """Typed houses, and warnings for the cells that could not be used."""
         require(
             isinstance(frame, pd.DataFrame), f"Give a data frame, not a {type(frame).__name__}."
         )
-        table = self.schema.align(frame)
+        table = self.schema.align(frame, needs_date=terms is None or terms.as_of is None)
         houses = self.schema.adapted_to(table, reading or FileOptions()).read(table)
         unread = self.schema.unread(table, houses)
         for name in self.schema.names("coordinate"):
             unread.pop(name, None)  # Such a house is warned of as having no coordinates.
-        return houses, {f"{name} could not be read": rows for name, rows in unread.items()}
+        experience = self.familiarity.experience(self.past)
+        warnings = checks.other_kinds(table, self.schema, experience)
+        usual_kind = ~np.any([np.zeros(len(houses)), *warnings.values()], axis=0)
+        warnings |= {Reason(f"{name} could not be read"): rows for name, rows in unread.items()}
+        warnings |= checks.blank_impossible(houses, self.schema, experience)
+        checks.refuse_other_units(houses[usual_kind], self.schema, experience)
+        return houses, warnings
 
     def value(
-        self,
-        houses: Houses,
-        terms: Terms | None = None,
-        warnings: dict[str, np.ndarray] | None = None,
+        self, houses: Houses, terms: Terms | None = None, warnings: Warnings | None = None
     ) -> pd.DataFrame:
-        """The output columns for typed houses."""
+        """The output columns for typed houses, given the warnings from reading them."""
         terms, warnings = terms or Terms(), warnings or {}
         if len(houses) > _ROWS_AT_ONCE:
             pieces = [slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(houses), _ROWS_AT_ONCE)]
@@ -143,68 +148,81 @@ class Valuer:
                 for rows in pieces
             )
             return pd.concat(valued, ignore_index=True)
-        houses = replace(houses, day=terms.days(houses))
-        prediction, log_estimate = self._estimate(houses, terms)
-        novelty = self.familiarity.assess(houses, self.schema)
+        query, prediction, novelty, log_estimate = self.appraise(houses, terms)
+        for reason, rows in warnings.items():
+            novelty.note(reason, rows, reason.deviation)
         half, deviation = self.calibration.widths(prediction, novelty, terms.coverage)
         half, deviation = np.minimum(half, 10), np.minimum(deviation, 2)
         decimals = max(2, 7 - int(self.calibration.centre / np.log(10)))
+        fsd = np.sqrt(np.expm1(deviation**2)).round(5)
         columns = {
             "estimate": np.exp(log_estimate).round(decimals),
             "lower": np.exp(log_estimate - half).round(decimals),
             "upper": np.exp(log_estimate + half).round(decimals),
-            "fsd": np.sqrt(np.expm1(deviation**2)).round(5),
-            "warning": _join_reasons(warnings | novelty.warnings, len(houses)),
+            "fsd": fsd,
+            "confidence": confidence(fsd, novelty.warnings),
+            "warning": warning_texts(novelty.warnings, len(houses)),
         }
         if len(self.past.index.days):
-            columns["valued_on"] = to_dates(
-                np.where(houses.dated, houses.day, self.past.index.last_day)
-            )
+            columns["valued_on"] = to_dates(query.days)
         return pd.DataFrame(columns)
 
-    def _estimate(self, houses: Houses, terms: Terms) -> tuple[Prediction, np.ndarray]:
-        index = self.past.index
-        require(
-            len(index.days) or not (terms.as_of or terms.forecast),
-            "This model's sales had no dates, so it cannot value as of a date or forecast.",
+    def evidence(self, houses: Houses, terms: Terms) -> Explanation:
+        """`explain`, for typed houses."""
+        found = self.appraise(houses, terms)
+        return explain(houses, found.log_estimate, found.prediction.evidence, self.past.sales)
+
+    def learnt(self, sales: Houses) -> np.ndarray:
+        """Which of these priced sales the model has learnt from, however they were saved since."""
+        search, known = Search.of(self.past, self.similarity), np.zeros(len(sales), dtype=bool)
+        for subjects, rows, candidates in search.candidates(self.past.query(sales)):
+            known[rows] = search.recogniser.learnt(subjects, rows, candidates)
+        return known
+
+    def appraise(self, houses: Houses, terms: Terms) -> Appraisal:
+        """Each house's log value on its valuation date, with all that bears on its range."""
+        query = terms.query(self.past, houses)
+        prediction = self.model_values(query)
+        if not terms.own_sales:
+            search = Search.of(self.past, self.similarity)
+            prediction.value = self.memory.forgotten(prediction.value, query, search)
+        novelty = self.familiarity.assess(query.asked, self.schema, self.past)
+        unplaced = ~houses.located & self.familiarity.experience(self.past).has_places
+        for_gaps, variance = self._gap_costs(unplaced, novelty.gaps)
+        for_land, uncertainty = self.construction(query.asked, self.past)
+        novelty.extra_variance += variance + uncertainty
+        novelty.note(
+            Reason("dated before it was finished, so valued as land", "low"), for_land < 0, 0
         )
-        prediction = Prediction(np.zeros(0))
-        if len(houses):
-            prediction = self.predictor.predict(self.past.query(houses, terms.device))
-        level = index(houses.day)
-        if terms.forecast:
-            from hpnet.evaluation.forecast import forecast_levels
+        value = self.calibration.corrected(prediction.value + for_gaps) + for_land
+        return Appraisal(query, prediction, novelty, value + self._level(query.days, terms))
 
-            ahead = np.append(
-                0, forecast_levels(index.levels, _LONGEST_FORECAST) - index.levels[-1]
-            )
-            months = np.nan_to_num((houses.day - index.last_day) / DAYS_IN_MONTH)
-            level = level + np.interp(months, np.arange(len(ahead)), ahead)
-        return prediction, self.calibration.corrected(prediction.value) + level
+    def model_values(self, query: Query) -> Prediction:
+        """The model's own values, kept rising in size and quality."""
+        if not len(query.asked):
+            return Prediction(np.zeros(0))
+        return self.increasing.predict(self.predictor, query)
 
+    def _level(self, days: np.ndarray, terms: Terms) -> np.ndarray:
+        index = self.past.index
+        if not terms.forecast:
+            return index(days)
+        from hpnet.evaluation.forecast import forecast_levels
 
-def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valuer:
-    """A valuer that knows the training rows, and takes its ranges from the validation rows."""
-    familiarity = Familiarity.fit(dataset, dataset.train)
-    prediction = predictor.predict(dataset.train.query(dataset.validation))
-    calibration = Calibration.fit(prediction, dataset, familiarity)
-    return Valuer(name, dataset.schema, dataset.train, predictor, familiarity, calibration)
+        ahead = np.append(0, forecast_levels(index.levels, _LONGEST_FORECAST) - index.levels[-1])
+        months = (days - index.last_day) / DAYS_IN_MONTH
+        return index(days) + np.interp(months, np.arange(len(ahead)), ahead)
 
+    @cached_property
+    def _gap_costs(self) -> gaps.GapCosts:
+        def value(houses: Houses) -> np.ndarray:
+            return self.model_values(replace(self.past.query(houses), own_sales=False)).value
 
-def final_valuer(scored: Valuer, dataset: Dataset, predictor: Predictor) -> Valuer:
-    """The valuer to save: it draws on every sale, and keeps the scored valuer's calibration."""
-    familiarity = replace(scored.familiarity, past=dataset.everything)
-    sample = dataset.train.query(dataset.train.sales[:: len(dataset.train.sales) // 2000 + 1])
-    calibration = scored.calibration.carried_over(
-        scored.predictor.predict(sample), predictor.predict(sample)
-    )
-    return replace(
-        scored,
-        past=dataset.everything,
-        predictor=predictor,
-        familiarity=familiarity,
-        calibration=calibration,
-    )
+        sample = self.past.sample(gaps.SAMPLE_ROWS)
+        return gaps.GapCosts(sample, value, self.familiarity.effects, self.similarity.stand_in)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in self.__dataclass_fields__}
 
 
 def append_columns(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
@@ -216,10 +234,3 @@ def append_columns(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
             renamed[name] += "_input"
     kept = frame.rename(columns=renamed) if renamed else frame
     return pd.concat([kept, added.set_axis(frame.index)], axis=1)
-
-
-def _join_reasons(reasons: dict[str, np.ndarray], rows: int) -> np.ndarray:
-    text = np.full(rows, "", dtype=object)
-    for reason, mask in reasons.items():
-        text[mask] = np.where(text[mask] == "", reason, text[mask] + f"; {reason}")
-    return text

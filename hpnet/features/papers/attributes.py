@@ -1,7 +1,7 @@
 """The papers' data steps: houses to pixels, and prices to [-1, 1], fitted on training rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -109,7 +109,7 @@ class Attributes:
 
 def without_dearest(past: TrainingSales, share: float) -> TrainingSales:
     values = past.values(past.sales)
-    return replace(past, sales=past.sales[values <= np.quantile(values, 1 - share)])
+    return past[values <= np.quantile(values, 1 - share)]
 
 
 def interpolated(examples: np.ndarray, neighbours: int) -> np.ndarray:

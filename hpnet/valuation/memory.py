@@ -1,0 +1,44 @@
+"""Taking a home's own price back out of a model that has learnt from it.
+
+A fitted value leans toward its own sale's price by a share that statistics calls the leverage.
+Undoing that lean gives about what a model fitted without the sale would say.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hpnet.features.comparables import Search
+from hpnet.features.training_sales import Query
+
+_MOST_LEVERAGE = 0.6
+_REACH = 3
+"""Robust losses cap the pull of a price at about this many typical errors."""
+
+
+@dataclass
+class Memory:
+    leverage: float = 0.0
+    typical_error: float = 0.0
+    """The usual size of a log error on a sale that the model has not learnt from."""
+
+    @staticmethod
+    def typical(errors: np.ndarray) -> float:
+        """The mean size of these errors, with the wildest held in."""
+        return float(abs(errors).clip(max=_REACH * np.mean(abs(errors))).mean())
+
+    def given(self, learnt_errors: np.ndarray) -> "Memory":
+        """This memory, for a model with these log errors on sales that it has learnt from."""
+        leverage = 1 - self.typical(learnt_errors) / (self.typical_error or 1)
+        return Memory(float(np.clip(leverage, 0, _MOST_LEVERAGE)), self.typical_error)
+
+    def forgotten(self, values: np.ndarray, query: Query, search: Search) -> np.ndarray:
+        """The houses' values, without their lean toward the prices of their own sales."""
+        past, lean = query.past, np.zeros(len(values))
+        prices, cap = past.values(past.sales), _REACH * self.typical_error
+        # The weights have learnt every sale, also those after the valuation date.
+        for subjects, rows, sales in search.candidates(past.query(query.asked)):
+            own = search.recogniser.own_sales(subjects, rows, sales)
+            pulls = own * (prices[sales] - values[rows, None]).clip(-cap, cap)
+            lean[rows] = pulls.sum(axis=1) / np.sqrt(own.sum(axis=1).clip(1))
+        return values - lean * self.leverage / (1 - self.leverage)

@@ -1,0 +1,155 @@
+"""How a house differs from the sales that a model knows: for its range, and for its warnings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hpnet.data.houses import Houses
+from hpnet.data.schema import Schema
+from hpnet.features.encoding import Encoding
+from hpnet.features.hedonic import Hedonic
+from hpnet.features.market_index import MarketIndex
+from hpnet.features.training_sales import TrainingSales
+from hpnet.tables.dates import DAYS_IN_MONTH, DAYS_IN_YEAR
+from hpnet.valuation.experience import Experience
+from hpnet.valuation.warnings import Reason, Warnings
+
+_KEY_EFFECT = 0.03
+"""A column that moves log price by this much is worth a warning."""
+_LEAST_YEARLY_DRIFT = 0.05
+_ELSEWHERE = 3
+"""A house this many times further out than the area's edge is in another market."""
+
+
+@dataclass
+class Novelty:
+    features: np.ndarray
+    """(rows, 2): how thin the local market is, and how unusual the attributes are."""
+    extra_variance: np.ndarray
+    """Variance of log price that held-out sales do not show, since they lack these faults."""
+    warnings: Warnings
+    gaps: np.ndarray
+    """(rows, numbers + categories): cells that the sales nearly always had, and the house lacks."""
+
+    def note(self, reason: Reason | None, rows: np.ndarray, deviation: np.ndarray | float) -> None:
+        """Widen these rows' ranges and, given a reason, warn of them."""
+        if rows.any():
+            self.extra_variance += np.where(rows, deviation, 0.0) ** 2
+            if reason:
+                self.warnings[reason] = rows
+
+
+@dataclass
+class Familiarity:
+    """How much each column matters, by which a house's oddities are weighed."""
+
+    encoding: Encoding
+    number_effects: np.ndarray
+    category_effects: np.ndarray
+
+    @classmethod
+    def fit(cls, sales: Houses, encoding: Encoding, hedonic: Hedonic) -> "Familiarity":
+        effects = zip(hedonic.category_effects, encoding.codes(sales).T, strict=True)
+        return cls(
+            encoding,
+            abs(hedonic.slopes[: len(encoding.curves)]),
+            np.array([effect[column].std() for effect, column in effects]),
+        )
+
+    @property
+    def effects(self) -> np.ndarray:
+        """For the numbers, then the categories: how far each moves log price."""
+        return np.append(self.number_effects, self.category_effects)
+
+    def experience(self, past: TrainingSales) -> Experience:
+        return past.derived(self, lambda: Experience(past, self.encoding))
+
+    def assess(self, houses: Houses, schema: Schema, past: TrainingSales) -> Novelty:
+        rows, experience = len(houses), self.experience(past)
+        gaps = np.zeros((rows, len(self.effects)), dtype=bool)
+        found = Novelty(np.zeros((rows, 2)), np.zeros(rows), {}, gaps)
+        distance, near = experience.neighbours(houses)
+        if experience.has_places:
+            _assess_place(found, houses.located, distance, experience)
+        self._assess_numbers(found, houses, schema.names("number"), experience)
+        self._assess_sizes(found, experience.misfits(houses, near), schema.names("number"))
+        self._assess_categories(found, houses, schema.names("category"), experience)
+        given = np.column_stack([~np.isnan(houses.numbers), houses.categories != ""])
+        described = given.sum(axis=1) > 0 if given.size else houses.located
+        found.note(Reason("nothing describes the home", "none"), ~described, 0.0)
+        if len(past.index.days):
+            _assess_date(found, houses.day, past.index)
+        return found
+
+    def _assess_numbers(
+        self, found: Novelty, houses: Houses, names: list[str], experience: Experience
+    ) -> None:
+        shares = self.number_effects / (self.number_effects.sum() or 1)
+        encoded = self.encoding.attributes(houses)[:, : len(shares)]
+        found.features[:, 1] = np.sqrt((encoded**2 * shares).sum(1))
+        for at, (name, bounds) in enumerate(zip(names, experience.bounds, strict=True)):
+            values, effect = houses.numbers[:, at], self.number_effects[at]
+            key = effect >= min(_KEY_EFFECT, self.number_effects.max())
+            found.gaps[:, at] = np.isnan(values) & bounds.usually_given
+            found.note(Reason(f"{name} is missing") if key else None, found.gaps[:, at], 0.0)
+            excess = np.fmax(values - bounds.high, bounds.low - values) / bounds.spread
+            # Sizes are skewed, so one that is far too small is not many deviations away.
+            tiny = (values > 0) & (values < bounds.least_positive / 2)
+            excess[tiny] = np.log(bounds.least_positive) - np.log(values[tiny])
+            if not (excess > 0.25).any():
+                continue
+            deviation = effect * (1 + 2 * np.log1p(excess.clip(0, 50)))
+            far = excess > (1.5 if key else np.where(tiny, 1.5, 3))
+            beyond = Reason(f"{name} is beyond that of the sales")
+            found.note(beyond if key else None, (excess > 0.25) & ~far, deviation)
+            found.note(beyond._replace(at_most="low"), far, deviation)
+
+    def _assess_sizes(
+        self, found: Novelty, misfits: dict[int, tuple[np.ndarray, float]], names: list[str]
+    ) -> None:
+        """One wrong size makes those that go with it look wrong too, so only the worst is named."""
+        scores = np.nan_to_num([abs(ratio) / limit for ratio, limit in misfits.values()])
+        for at, score in zip(misfits, scores, strict=True):
+            reason = Reason(f"{names[at]} does not fit the rest of the record", "low")
+            worst = (score > 1) & (score == scores.max(axis=0))
+            found.note(reason, worst, 3 * self.number_effects[at])
+
+    def _assess_categories(
+        self, found: Novelty, houses: Houses, names: list[str], experience: Experience
+    ) -> None:
+        for at, (name, seen) in enumerate(zip(names, experience.labels, strict=True)):
+            if seen is not None:
+                unseen = np.array([label not in seen for label in houses.categories[:, at]], bool)
+                found.gaps[:, len(self.number_effects) + at] = unseen
+                key = self.category_effects[at] >= _KEY_EFFECT
+                found.note(Reason(f"{name} is missing or new") if key else None, unseen, 0.0)
+
+
+def _assess_place(
+    found: Novelty, located: np.ndarray, distance: np.ndarray, experience: Experience
+) -> None:
+    usual, furthest = experience.usual_distances
+    found.features[:, 0] = np.log(0.3 + np.minimum(distance, furthest) / usual) * located
+    found.note(Reason("no coordinates"), ~located, 0.0)
+    outside, elsewhere = (located & (distance > times * furthest) for times in (1, _ELSEWHERE))
+    for grade, rows in ("low", outside & ~elsewhere), ("none", elsewhere):
+        reason = Reason("outside the area of the sales", grade)
+        found.note(reason, rows, 0.7 * experience.price_spread)
+
+
+def _assess_date(found: Novelty, days: np.ndarray, index: MarketIndex) -> None:
+    beyond = np.fmax(np.fmax(days - index.last_day, index.days[0] - days), 0)
+    found.extra_variance += drift_variance(index, beyond / DAYS_IN_MONTH)
+    found.note(Reason("dated over a year from the period of the sales"), beyond > DAYS_IN_YEAR, 0.0)
+
+
+def drift_variance(index: MarketIndex, months: np.ndarray) -> np.ndarray:
+    """How far the market may have moved in so many months, judged by how it has moved before."""
+    steps = np.diff(index.levels)
+    if not len(steps):
+        return 0 * months
+    lag = min(12, len(steps))
+    usual_pace = np.sqrt(np.mean((index.levels[lag:] - index.levels[:-lag]) ** 2)) / lag
+    # A market in a boom or a slump may go on, or turn, faster than it usually moves.
+    pace = max(usual_pace, abs(steps[-6:].mean()), _LEAST_YEARLY_DRIFT / 12)
+    return np.mean(steps**2) * months + (pace * months) ** 2
