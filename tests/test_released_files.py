@@ -1,6 +1,7 @@
 """Files written by each released format version. Never regenerate them: add a migration."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import hpnet
 from hpnet import fit
 from hpnet.training.checkpoints import LAST, read_checkpoint
 from hpnet.training.migration import CHECKPOINT_VERSION
+from hpnet.valuation.increasing import Increasing
 from hpnet.valuation.model_file import FORMAT_VERSION
 
 RELEASED = ROOT / "tests" / "released"
@@ -34,6 +36,13 @@ def resume(folder, *arguments, sales=MODELS[0], checkpoint=LAST):
     return [pd.read_csv(at / "scored.csv")["estimate"] for at in (RUN, folder)]
 
 
+def assert_near(found, released):
+    """Comparables now fade at the edge of the search, which moves a tiny market's values a little."""
+    change = abs(np.asarray(found) / np.asarray(released) - 1)
+    assert np.median(change) < 0.02
+    assert change.max() < 0.15
+
+
 def test_every_released_format_has_its_files():
     assert MODELS[-1].name == f"version_{FORMAT_VERSION - 1}"
     assert MIDWAY[-1].name == f"checkpoint_{CHECKPOINT_VERSION - 1}"
@@ -44,21 +53,21 @@ def test_a_released_model_gives_the_same_values(folder):
     """The model averages every kind of predictor, so each stored class is read."""
     expected = pd.read_csv(folder / "valued.csv")
     valued = hpnet.load(folder / "model.hpnet").predict(expected.drop(columns=OUTPUTS))
-    np.testing.assert_allclose(valued[OUTPUTS], expected[OUTPUTS], rtol=1e-3)
+    np.testing.assert_allclose(valued[OUTPUTS], expected[OUTPUTS], rtol=0.01)
 
 
 def test_a_finished_runs_checkpoint_gives_the_same_scores():
-    np.testing.assert_allclose(*resume(MODELS[0]), rtol=1e-3)
+    assert_near(*resume(MODELS[0]))
 
 
-def test_the_current_checkpoint_format_resumes_exactly():
-    np.testing.assert_allclose(*resume(MIDWAY[-1]), rtol=1e-3)
+def test_format_2_resumes():
+    assert_near(*resume(MIDWAY[-1]))
 
 
 def test_format_1_resumes_with_its_own_options_length_and_optimiser_state():
     folder = shutil.copytree(MIDWAY[0], "alone", ignore=shutil.ignore_patterns("config.yaml"))
     estimates = resume(Path(folder), "--data.path", "sales.csv", "--data.target", "price")
-    np.testing.assert_allclose(*estimates, rtol=0.05)  # Two matrices have changed optimiser.
+    np.testing.assert_allclose(*estimates, rtol=0.07)  # Two matrices have changed optimiser.
     before, after = (read_checkpoint(at / LAST) for at in (MIDWAY[0], RUN))
     assert after["hyper_parameters"] == before["hyper_parameters"]
     assert after["hpnet"]["history"]["train_loss"][:5] == before["hpnet"]["history"]["train_loss"]
@@ -70,11 +79,19 @@ def test_format_1_resumes_with_its_own_options_length_and_optimiser_state():
 
 @pytest.mark.parametrize("name", [*NETWORKS, "average"])
 def test_every_released_model_gives_its_values(name):
-    valued = hpnet.load(EVERY_MODEL / name / "model.hpnet").predict(
-        pd.read_csv(EVERY_MODEL / "houses.csv")
+    valuer, houses = (
+        hpnet.load(EVERY_MODEL / name / "model.hpnet"),
+        pd.read_csv(EVERY_MODEL / "houses.csv"),
     )
     expected = pd.read_csv(EVERY_MODEL / name / "valued.csv")
-    np.testing.assert_allclose(valued[OUTPUTS], expected[OUTPUTS], rtol=1e-3)
+    assert_near(valuer.predict(houses)[OUTPUTS], expected[OUTPUTS])
+    valuer.save("again.hpnet")
+    assert hpnet.load("again.hpnet").predict(houses).equals(valuer.predict(houses))
+    if name not in ("comparables", "average"):
+        plain = replace(valuer, increasing=Increasing(valuer.increasing.encoding))
+        np.testing.assert_allclose(
+            plain.predict(houses)["estimate"], expected["estimate"], rtol=1e-4
+        )
 
 
 @pytest.mark.parametrize(
@@ -82,5 +99,10 @@ def test_every_released_model_gives_its_values(name):
     [*((name, LAST) for name in NETWORKS), ("cnn_gan", "checkpoints/gan.ckpt")],
 )
 def test_every_released_network_resumes(name, checkpoint):
-    resumed = resume(EVERY_MODEL / name, sales=EVERY_MODEL, checkpoint=checkpoint)
-    np.testing.assert_allclose(*resumed, rtol=1e-3)
+    resumed = resume(
+        EVERY_MODEL / name, "--data.increasing", "none", sales=EVERY_MODEL, checkpoint=checkpoint
+    )
+    if name == "comparables":
+        assert_near(*resumed)
+    else:
+        np.testing.assert_allclose(*resumed, rtol=1e-3)

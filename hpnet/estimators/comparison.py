@@ -70,7 +70,9 @@ class Round:
         parts = zip(*(pairs[name] for name in self.weights), strict=True)
         validation, test = (blend(list(part), list(self.weights.values())) for part in parts)
         train, held = self.dataset.train, self.dataset.validation
-        familiarity = Familiarity.fit(train.sales, self.dataset.encoding, self.dataset.hedonic)
+        familiarity = Familiarity.fit(
+            self.dataset.schema, train.sales, self.dataset.encoding, self.dataset.hedonic
+        )
         novelty = familiarity.assess(held, self.dataset.schema, train)
         terms = novelty, train.index(held.day), held.price, self.dataset.options.tier_correction
 

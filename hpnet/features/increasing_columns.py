@@ -13,7 +13,7 @@ from hpnet.features.hedonic import Hedonic, robust_deviation
 from hpnet.tables.cells import find_column
 
 Kind = Literal["size", "graded", "inferred", "named"]
-MOST_STEPS = 24
+_MOST_STEPS = 24
 """A column with at most this many values is a count or a grade."""
 _MOST_INFERRED = 6
 _CLEAR = 3
@@ -34,16 +34,12 @@ def increasing_columns(
     if options.increasing == "none":
         return {}
     columns = schema.having("number")
-    varies = [len(np.unique(values[~np.isnan(values)])) for values in sales.numbers.T]
-    slopes = hedonic.slopes[: len(columns)]
-    chance = _CLEAR * robust_deviation(hedonic.residuals) / np.sqrt(len(sales))
-    clear = [at for at in np.argsort(-slopes, kind="stable").tolist() if slopes[at] > chance]
-    # Whatever it is called, the measure that raises the price most is the home's size.
-    sizes = [at for at in clear if varies[at] > MOST_STEPS and _is_measure(sales.numbers[:, at])]
+    clear = _raising_price(sales, hedonic)
+    sizes = [at for at in size_columns(schema, sales, hedonic) if at in clear]
     inferred = [
         at
         for at in clear
-        if at in sizes[:1]
+        if at in sizes
         or columns[at].order
         or any(suggests(columns[at].name, meaning) for meaning in ("size", "quality", "bathrooms"))
     ]
@@ -52,9 +48,18 @@ def increasing_columns(
         for at in inferred[:_MOST_INFERRED]
     }
     for at in named_increasing(schema, options):
-        if varies[at] > 1:
+        if _distinct(sales.numbers[:, at]) > 1:
             found[at] = "named"
     return found
+
+
+def size_columns(schema: Schema, sales: Houses, hedonic: Hedonic) -> list[int]:
+    """The positions among the numbers of the sizes, such as floor area and lot."""
+    measures = [at for at, values in enumerate(sales.numbers.T) if _is_measure(values)]
+    # Whatever it is called, the measure that raises the price most is the home's size.
+    main = [at for at in _raising_price(sales, hedonic) if at in measures][:1]
+    named = [at for at in measures if suggests(schema.names("number")[at], "size")]
+    return sorted({*main, *named}, key=lambda at: -hedonic.slopes[at])
 
 
 def named_increasing(schema: Schema, options: DataOptions) -> list[int]:
@@ -72,7 +77,26 @@ def named_increasing(schema: Schema, options: DataOptions) -> list[int]:
     return positions
 
 
+def _raising_price(sales: Houses, hedonic: Hedonic) -> list[int]:
+    """The numbers of which more is clearly worth more, the most telling first."""
+    slopes = hedonic.slopes[: sales.numbers.shape[1]]
+    chance = _CLEAR * robust_deviation(hedonic.residuals) / np.sqrt(len(sales))
+    return [at for at in np.argsort(-slopes, kind="stable").tolist() if slopes[at] > chance]
+
+
 def _is_measure(values: np.ndarray) -> bool:
-    """Whether a column is positive and spreads widely, as a size does and a year does not."""
+    """Whether a column has many values and spreads widely, as a size does and a year does not."""
+    if is_count(values):
+        return False
     low, high = np.nanquantile(values, [0.05, 0.95])
-    return bool(0 < 1.5 * low < high)
+    return bool(0 <= 1.5 * low < high)
+
+
+def is_count(values: np.ndarray) -> bool:
+    """Whether a column holds a few steps, or small counts such as 2.25 bathrooms."""
+    steps = np.unique(values[~np.isnan(values)])
+    return len(steps) <= _MOST_STEPS or bool(np.isin(steps * 4, np.arange(81)).all())
+
+
+def _distinct(values: np.ndarray) -> int:
+    return len(np.unique(values[~np.isnan(values)]))

@@ -12,7 +12,7 @@ from hpnet.networks.layers import CategoryLinear, ExactLinear, PeriodicLinear, S
 _HEADS = 4
 _SETTING_COLUMNS = 4
 _ABSENT = -1e4
-_SAME_SPOT = 0.03
+_SAME_SPOT = 0.01
 
 
 class Subjects(NamedTuple):

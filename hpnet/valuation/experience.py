@@ -15,7 +15,6 @@ _NEIGHBOURS = 5
 _USUALLY_MISSING = 0.05
 _SAMPLE_ROWS = 3000
 _MOST_MEASURES = 12
-_FEWEST_VALUES = 20
 _MOST_LEVELS = 200
 
 
@@ -59,6 +58,8 @@ class _Measure:
 class Experience:
     past: TrainingSales
     encoding: Encoding
+    sizes: list[int]
+    """The positions of the sizes among the numbers."""
 
     @cached_property
     def bounds(self) -> list[Bounds]:
@@ -124,11 +125,10 @@ class Experience:
         measures: list[_Measure] = []
         near = self.neighbours(sample)[1][:, 1:]  # The nearest is the sale itself.
         attributes, codes = self.encoding.attributes(sample), self.encoding.codes(sample)
-        for at, bounds in enumerate(self.bounds):
+        for at in self.sizes[:_MOST_MEASURES]:
             logs = _log(sample.numbers[:, at])
             known = np.isfinite(logs)
-            sized = bounds.least_positive > 0 and len(np.unique(logs[known])) >= _FEWEST_VALUES
-            if not sized or known.mean() < 0.8 or len(measures) == _MOST_MEASURES:
+            if known.mean() < 0.8:
                 continue
             usual = logs[known].mean()
             means = [

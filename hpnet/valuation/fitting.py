@@ -22,7 +22,7 @@ def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valu
     past, held, encoding = dataset.train, dataset.validation, dataset.encoding
     columns = increasing_columns(dataset.schema, past.sales, dataset.hedonic, dataset.options)
     increasing = Increasing.fit(predictor, past, encoding, columns)
-    familiarity = Familiarity.fit(past.sales, encoding, dataset.hedonic)
+    familiarity = Familiarity.fit(dataset.schema, past.sales, encoding, dataset.hedonic)
     prediction = increasing.predict(predictor, past.query(held))
     level = past.level_at_sale(held) + dataset.construction(held, past)[0]
     calibration = Calibration.fit(

@@ -16,7 +16,7 @@ from scipy.optimize import nnls
 
 from hpnet.data.houses import Houses
 from hpnet.features.encoding import Encoding
-from hpnet.features.increasing_columns import MOST_STEPS, Kind
+from hpnet.features.increasing_columns import Kind, is_count
 from hpnet.features.training_sales import Query, TrainingSales
 from hpnet.valuation.predictor import Prediction, Predictor
 
@@ -134,7 +134,7 @@ def _stepped_up(houses: Houses, column: int, sales: Houses) -> Houses:
     """The houses with the next count or grade in this column, or a tenth more of a measure."""
     numbers, known = houses.numbers.copy(), sales.numbers[:, column]
     steps, own = np.unique(known[~np.isnan(known)]), numbers[:, column]
-    if len(steps) <= MOST_STEPS or np.isin(steps * 4, np.arange(81)).all():
+    if is_count(known):
         numbers[:, column] = own + max(np.diff(steps).min(), 1.0 * (steps[-1] - steps[0] >= 1))
     else:
         numbers[:, column] = own + abs(own) * (_SIZE_STEP - 1)

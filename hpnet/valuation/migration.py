@@ -9,7 +9,7 @@ from hpnet.data.options import DataOptions
 from hpnet.data.periods import sales_end, stray_dates
 from hpnet.features.construction import Construction, year_built_column
 from hpnet.features.credibility import review_sales
-from hpnet.features.increasing_columns import increasing_columns
+from hpnet.features.increasing_columns import increasing_columns, size_columns
 from hpnet.features.market_index import MarketIndex
 from hpnet.features.similarity import Similarity
 from hpnet.features.training_sales import TrainingSales
@@ -21,6 +21,7 @@ from hpnet.valuation.valuer import Valuer
 _CLASSES = {"Lesson": "TrainingSales", "Likeness": "Similarity"}
 _FIELDS = {"likeness": "similarity", "lesson": "past"}
 _ADDED = {
+    "Familiarity": ["sizes"],
     "Lesson": ["credibility", "built"],
     "Valuer": ["similarity", "increasing", "construction", "provenance"],
 }
@@ -62,6 +63,9 @@ def completed(valuer: Valuer) -> Valuer:
     return replace(
         valuer,
         past=past,
+        familiarity=replace(
+            valuer.familiarity, sizes=size_columns(valuer.schema, sales, review.hedonic)
+        ),
         similarity=Similarity.fit(sales, encoding, review.hedonic),
         increasing=Increasing.fit(valuer.predictor, past, encoding, columns),
         construction=Construction(),  # Its weights have learnt from any sales of land.

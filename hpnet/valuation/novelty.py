@@ -8,6 +8,7 @@ from hpnet.data.houses import Houses
 from hpnet.data.schema import Schema
 from hpnet.features.encoding import Encoding
 from hpnet.features.hedonic import Hedonic
+from hpnet.features.increasing_columns import size_columns
 from hpnet.features.market_index import MarketIndex
 from hpnet.features.training_sales import TrainingSales
 from hpnet.tables.dates import DAYS_IN_MONTH, DAYS_IN_YEAR
@@ -46,14 +47,19 @@ class Familiarity:
     encoding: Encoding
     number_effects: np.ndarray
     category_effects: np.ndarray
+    sizes: list[int]
+    """The positions of the sizes among the numbers."""
 
     @classmethod
-    def fit(cls, sales: Houses, encoding: Encoding, hedonic: Hedonic) -> "Familiarity":
+    def fit(
+        cls, schema: Schema, sales: Houses, encoding: Encoding, hedonic: Hedonic
+    ) -> "Familiarity":
         effects = zip(hedonic.category_effects, encoding.codes(sales).T, strict=True)
         return cls(
             encoding,
             abs(hedonic.slopes[: len(encoding.curves)]),
             np.array([effect[column].std() for effect, column in effects]),
+            size_columns(schema, sales, hedonic),
         )
 
     @property
@@ -62,7 +68,7 @@ class Familiarity:
         return np.append(self.number_effects, self.category_effects)
 
     def experience(self, past: TrainingSales) -> Experience:
-        return past.derived(self, lambda: Experience(past, self.encoding))
+        return past.derived(self, lambda: Experience(past, self.encoding, self.sizes))
 
     def assess(self, houses: Houses, schema: Schema, past: TrainingSales) -> Novelty:
         rows, experience = len(houses), self.experience(past)

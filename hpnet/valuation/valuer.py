@@ -84,8 +84,8 @@ class Valuer:
             reading: Settles ambiguous numbers and dates.
 
         Returns:
-            The frame with `estimate`, `lower`, `upper`, `fsd`, `confidence`, `warning` and, for a
-            model with dates, `valued_on`.
+            The frame with `estimate`, `lower`, `upper`, `fsd`, `warning`, `valued_on` (for a model
+            with dates) and `confidence`.
         """
         terms = Terms(coverage, as_of, forecast, device, own_sales)
         houses, warnings = self.read(frame, reading, terms)
@@ -160,12 +160,11 @@ class Valuer:
             "lower": np.exp(log_estimate - half).round(decimals),
             "upper": np.exp(log_estimate + half).round(decimals),
             "fsd": fsd,
-            "confidence": confidence(fsd, novelty.warnings),
             "warning": warning_texts(novelty.warnings, len(houses)),
         }
         if len(self.past.index.days):
             columns["valued_on"] = to_dates(query.days)
-        return pd.DataFrame(columns)
+        return pd.DataFrame(columns | {"confidence": confidence(fsd, novelty.warnings)})
 
     def evidence(self, houses: Houses, terms: Terms) -> Explanation:
         """`explain`, for typed houses."""

@@ -26,7 +26,8 @@ def test_a_new_process_gives_the_same_estimates_without_lightning(run, houses):
     script += "import sys; print('lightning' in sys.modules)"
     assert python("-c", script).endswith("False\n")
     valued = pd.read_csv("valued.csv", dtype={"id": str})
-    assert list(valued) == [*houses, "estimate", "lower", "upper", "fsd", "warning", "valued_on"]
+    added = ["estimate", "lower", "upper", "fsd", "warning", "valued_on", "confidence"]
+    assert list(valued) == [*houses, *added]
     assert valued["id"].tolist() == ["007", "'=1+1", "0", "x"]
     assert valued["estimate"].tolist() == run.valuer.predict(houses)["estimate"].tolist()
 

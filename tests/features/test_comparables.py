@@ -3,14 +3,15 @@ import pandas as pd
 from support import dataset_of
 
 from hpnet.data.simulation import simulate_market
-from hpnet.features.comparables import Search, Similarity
+from hpnet.features.comparables import Search
 
 
 def searched(sales, nearest=10, alike=5):
     dataset = dataset_of(sales)
-    past = dataset.train.sales
-    described = Similarity.fit(past, dataset.encoding, dataset.hedonic).describe(past)
-    return past, Search(described).find(described, nearest, alike)
+    search = Search.of(dataset.train, dataset.similarity)
+    return dataset.train.sales, search.find(
+        dataset.train.query_itself(), search.sales, nearest, alike
+    ).sale
 
 
 def test_the_first_comparables_are_the_nearest_other_sales():
@@ -19,8 +20,8 @@ def test_the_first_comparables_are_the_nearest_other_sales():
     fifth = np.sort(distance, axis=1)[:, 5]
     assert (np.take_along_axis(distance, found[:, :10], 1) <= fifth[:, None]).sum(1).mean() > 4.9
     for own, row in enumerate(found):
-        cited = row[row >= 0].tolist()
-        assert len({own, *cited}) == len(cited) + 1
+        assert own not in row
+        assert len(set(row)) >= 12
 
 
 def test_rows_that_cannot_be_told_apart_do_not_cite_each_other():

@@ -5,8 +5,7 @@ from support import dataset_of, train
 from hpnet.data.simulation import simulate_market
 from hpnet.evaluation.ranges import Ranges
 from hpnet.evaluation.ratio_study import prb
-from hpnet.valuation.calibration import Calibration
-from hpnet.valuation.familiarity import Familiarity
+from hpnet.valuation.fitting import calibrated_valuer
 from hpnet.valuation.predictor import Prediction
 
 
@@ -17,14 +16,17 @@ def test_a_tilt_across_price_tiers_is_corrected_only_when_out_of_range(shrinkage
     def tilted(sales):
         return 12.5 + shrinkage * (dataset.train.values(sales) - 12.5)
 
-    familiarity = Familiarity.fit(dataset, dataset.train)
-    calibration = Calibration.fit(Prediction(tilted(dataset.validation)), dataset, familiarity)
+    class Tilted:
+        def predict(self, query):
+            return Prediction(tilted(query.asked))
+
+    dataset.options.increasing = "none"
+    calibration = calibrated_valuer("tilted", dataset, Tilted()).calibration
     estimate = np.exp(calibration.corrected(tilted(dataset.test)))
     assert abs(prb(estimate, np.exp(dataset.train.values(dataset.test)))) < 0.05
     assert (calibration.stretch == 0) == (shrinkage == 1)
     dataset.options.tier_correction = False
-    untouched = Calibration.fit(Prediction(tilted(dataset.validation)), dataset, familiarity)
-    assert untouched.stretch == 0
+    assert calibrated_valuer("tilted", dataset, Tilted()).calibration.stretch == 0
 
 
 def test_training_on_does_not_narrow_the_ranges():

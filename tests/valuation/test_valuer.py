@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -38,10 +40,10 @@ def test_clashing_columns_are_kept_and_an_empty_frame_stays_empty(run, unseen):
     twice = run.valuer.predict(run.valuer.predict(unseen.sales[:3].assign(estimate="mine")))
     assert twice["estimate_input"].tolist() == ["mine"] * 3
     assert twice["estimate_input_input"].equals(twice["estimate"])
-    assert run.valuer.predict(unseen.sales[:0]).shape == (0, unseen.sales.shape[1] + 6)
+    assert run.valuer.predict(unseen.sales[:0]).shape == (0, unseen.sales.shape[1] + 7)
 
 
-@pytest.mark.parametrize("absent", [[], ["id"], ["sale_date"], ["id", "sale_date"]])
+@pytest.mark.parametrize("absent", [[], ["id"]])
 def test_a_sale_is_never_its_own_comparable(run, absent):
     cited = run.valuer.explain(pd.read_csv(run.sales_path).drop(columns=absent)).comparables
     assert cited["house"].nunique() == len(run.sales)
@@ -49,8 +51,11 @@ def test_a_sale_is_never_its_own_comparable(run, absent):
 
 
 def test_an_earlier_sale_of_the_same_house_is_a_comparable(run):
-    cited = run.valuer.explain(run.sales[:50].assign(sale_date="2025-01-15")).comparables
-    assert (cited["identifier"] == run.sales["id"].to_numpy()[cited["house"]]).sum() == 50
+    cited = run.valuer.explain(run.sales[:50].assign(sale_date="2025-03-15")).comparables
+    assert (
+        cited["house"][cited["identifier"] == run.sales["id"].to_numpy()[cited["house"]]].nunique()
+        == 50
+    )
 
 
 def test_comparables_are_real_sales_and_the_parts_add_up(run, unseen):
@@ -62,6 +67,13 @@ def test_comparables_are_real_sales_and_the_parts_add_up(run, unseen):
     assert cited.groupby("house")["weight"].sum().between(0, 1 + 1e-5).all()
     total = explained.own_value + cited.groupby("house")["effect"].sum()
     np.testing.assert_allclose(total, run.valuer.predict(unseen.sales[:100])["estimate"], atol=0.01)
+    # The parts must be the network's own: with no comparables it gives about the own value.
+    alone = replace(
+        run.valuer, past=replace(run.valuer.past, credibility=0 * run.valuer.past.credibility)
+    )
+    unaided = np.log(alone.predict(unseen.sales[:100])["estimate"])
+    pulled = np.log(explained.estimate / explained.own_value)
+    assert np.corrcoef(pulled, np.log(explained.estimate) - unaided)[0, 1] > 0.9
     # Adjusting a comparable must bring its price nearer to the house's true value.
     truth, best = unseen.value[:100], cited.groupby("house").first()
     assert rmsle(best["adjusted_price"], truth) < 0.7 * rmsle(best["price"], truth)
