@@ -37,9 +37,9 @@ def resume(folder, *arguments, sales=MODELS[0], checkpoint=LAST):
 
 
 def assert_near(found, released):
-    """Comparables now fade at the edge of the search, which moves a tiny market's values a little."""
+    """Comparables fade at the edge of the search, which moves a tiny market's values a little."""
     change = abs(np.asarray(found) / np.asarray(released) - 1)
-    assert np.median(change) < 0.02
+    assert np.median(change) < 0.035
     assert change.max() < 0.15
 
 

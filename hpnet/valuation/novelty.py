@@ -101,7 +101,7 @@ class Familiarity:
             excess = np.fmax(values - bounds.high, bounds.low - values) / bounds.spread
             # Sizes are skewed, so one that is far too small is not many deviations away.
             tiny = (values > 0) & (values < bounds.least_positive / 2)
-            excess[tiny] = np.log(bounds.least_positive) - np.log(values[tiny])
+            excess[tiny] = np.log(bounds.least_positive / values[tiny].clip(1e-100))
             if not (excess > 0.25).any():
                 continue
             deviation = effect * (1 + 2 * np.log1p(excess.clip(0, 50)))
