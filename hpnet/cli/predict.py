@@ -73,6 +73,10 @@ def predict(
     inputs = [model, *map(str, files)]
     if output:
         check_output(output, *inputs)
+    if output and explain:
+        from hpnet.report import explanations
+
+        explanations.check_explanation_paths(Path(output), inputs)
     notes: list[str] = []
     tally = {"houses": 0, "warned": 0, "unvalued": 0}
 
@@ -98,10 +102,8 @@ def predict(
         summary += f" {tally['unvalued']:,} have confidence none: the model cannot value them."
     print(*notes, summary, sep="\n")
     if explain:
-        from hpnet.report.explanations import write_explanations
-
         frames = (frame for _, frame in _pieces(input, valuer.schema, reading, []))
-        print(write_explanations(valuer, frames, terms, reading, Path(output), inputs))
+        print(explanations.write_explanations(valuer, frames, terms, reading, Path(output)))
 
 
 def _is_json(source: str | list[str]) -> bool:

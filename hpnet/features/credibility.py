@@ -15,6 +15,7 @@ from hpnet.features.hedonic import Hedonic, fit_hedonic, robust_deviation
 
 BEFORE_BUILDING = "sold before the home was built"
 NO_DATE = "no sale date, in a moving market"
+ERRORS = "one price for several houses", "a gross recording error"
 _GROSS_FACTOR = 7  # A slipped digit is beyond it; most ruins and bare plots are not.
 _GROSS_DEVIATIONS = 7
 _FEWEST_DATED = 30
@@ -101,6 +102,4 @@ def _implausible(sales: Houses, residuals: np.ndarray, options: DataOptions) -> 
         deals = pd.DataFrame({"day": sales.day[high], "price": sales.price[high]})
         alike = deals.assign(house=sales.keys[high, 1]).duplicated(keep=False)
         bundled[high] = deals.duplicated(keep=False) & ~alike
-    return first_reasons(
-        len(sales), {"one price for several houses": bundled, "a gross recording error": gross}
-    )
+    return first_reasons(len(sales), dict(zip(ERRORS, (bundled, gross), strict=True)))

@@ -11,9 +11,10 @@ from hpnet.data.houses import Houses
 from hpnet.data.options import DataOptions
 from hpnet.data.sales import FEWEST_SALES, load_sales, screened_rows
 from hpnet.data.schema import Schema
+from hpnet.data.screening import require_few_errors
 from hpnet.data.splits import TEST, TRAIN, VALIDATION
 from hpnet.features.construction import Construction, year_built_column
-from hpnet.features.credibility import NO_DATE, Review, review_sales
+from hpnet.features.credibility import ERRORS, NO_DATE, Review, review_sales
 from hpnet.features.encoding import Encoding
 from hpnet.features.hedonic import Hedonic
 from hpnet.features.increasing_columns import named_increasing
@@ -99,6 +100,8 @@ def load_dataset(
     sales, train = split.sales, split.sales[split.kept(TRAIN)]
     encoding, built = Encoding.fit(train), year_built_column(train, split.schema)
     review = review_sales(train, encoding, built, options)
+    if not options.rules_of:
+        require_few_errors(review.reasons, ERRORS)
     split.reasons[split.kept(TRAIN)] = review.reasons
     for part in (VALIDATION, TEST) if review.drops_undated else ():
         if (split.kept(part) & sales.dated).sum() >= 2:

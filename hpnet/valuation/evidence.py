@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import exprel
 
 from hpnet.data.houses import Houses
+from hpnet.data.schema import Schema
 from hpnet.tables.dates import to_dates
 from hpnet.valuation.predictor import Evidence
 
@@ -23,7 +24,11 @@ class Explanation:
 
 
 def explain(
-    houses: Houses, log_estimate: np.ndarray, evidence: Evidence | None, sales: Houses
+    houses: Houses,
+    log_estimate: np.ndarray,
+    evidence: Evidence | None,
+    sales: Houses,
+    schema: Schema,
 ) -> Explanation:
     evidence = evidence or Evidence(*np.zeros((3, len(houses), 0), dtype=int))
     house, slot = np.nonzero((evidence.sale >= 0) & (evidence.weight > 0))
@@ -52,7 +57,7 @@ def explain(
             "house": house,
             "sale": cited["sale"],
             "identifier": np.where(
-                sold.identifier == "", "row " + sold.row.astype(str).astype(object), sold.identifier
+                sold.identifier == "", "row " + schema.row_labels(sold.row), sold.identifier
             ),
             "distance_km": np.hypot(*offset.T),
             "east_km": offset[:, 0],

@@ -169,7 +169,9 @@ class Valuer:
     def evidence(self, houses: Houses, terms: Terms) -> Explanation:
         """`explain`, for typed houses."""
         found = self.appraise(houses, terms)
-        return explain(houses, found.log_estimate, found.prediction.evidence, self.past.sales)
+        return explain(
+            houses, found.log_estimate, found.prediction.evidence, self.past.sales, self.schema
+        )
 
     def learnt(self, sales: Houses) -> np.ndarray:
         """Which of these priced sales the model has learnt from, however they were saved since."""

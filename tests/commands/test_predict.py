@@ -92,3 +92,22 @@ def test_bad_input_is_named_and_spares_the_old_output(run, houses, more, message
     assert re.search(message, refusal(predict.main, arguments(run, *more), capsys))
     assert Path("valued.csv").read_text() == "earlier"
     assert not list(Path().glob(".*"))
+
+
+def test_explain_leaves_other_peoples_files_alone(run, houses, capsys):
+    Path("valued_pages").mkdir()
+    Path("valued_pages/row_99.html").write_text("my notes")
+    Path("valued_comparables.csv").write_text("my,own,list\n1,2,3\n")
+    assert "not hpnet's own" in refusal(predict.main, [*arguments(run), "--explain"], capsys)
+    assert Path("valued_comparables.csv").read_text() == "my,own,list\n1,2,3\n"
+    Path("valued_comparables.csv").unlink()
+    for _ in range(2):
+        predict.main([*arguments(run), "--explain"])
+    assert Path("valued_pages/row_99.html").read_text() == "my notes"
+
+
+def test_a_page_has_the_tables_warnings_and_the_summary_counts_the_unvalued(run, houses, capsys):
+    houses.assign(lot="big", latitude=[45, 45, 45, 60]).to_csv("houses.csv", index=False)
+    predict.main([*arguments(run), "--explain"])
+    assert "1 have confidence none" in capsys.readouterr().out
+    assert "lot could not be read" in Path("valued_pages/row_2.html").read_text()
