@@ -72,9 +72,11 @@ def _text_attribute(survey: Survey, name: str) -> Column:
     if not survey.current and suggests(name, "person") and len(set(texts)) > 12:
         return Column(name, "ignore", note=PERSONAL)
     # A sample overstates how many cells of a long column are distinct.
-    distinct = cells.nunique() / len(cells)
+    distinct = cells.nunique()
+    # A text that repeats only when its property is sold again is still that property's own.
+    few = distinct <= 0.5 * len(cells) and (distinct <= 50 or distinct <= 0.5 * survey.properties)
     wordy = len(texts) and np.mean([text.count(" ") for text in texts]) > 7
-    if distinct <= 0.5 and not (wordy and len(set(texts)) > 50):
+    if few and not (wordy and len(set(texts)) > 50):
         return Column(name, "category")
     if suggests(name, "address"):
         # The first few suffice, and in their sorted order they are the same for any order of rows.

@@ -57,9 +57,9 @@ def ranks(order: Sequence[str], labels: Iterable[str]) -> dict[str, int]:
 
 def inferred_order(header: str, texts: Sequence[str]) -> list[str]:
     """The whole scale, worst first, if the cells clearly follow one. Otherwise an empty list."""
-    counts = Counter(text for text in texts if as_label(text) != NO_GRADE)
-    if len(counts) > 100 or suggests(header, "zone"):
+    if len(set(texts)) > 100 or suggests(header, "zone"):
         return []
+    counts = _counts(texts)
     for scale in _SCALES:
         ranked = ranks(scale, counts)
         grades = {scale[rank] for rank in ranked.values()}
@@ -84,8 +84,7 @@ def given_order(header: str, listed: Sequence[str], texts: Sequence[str]) -> lis
         len({as_label(label) for label in listed}) == len(listed) > 1,
         f"{option} takes two or more different labels, from the worst to the best.",
     )
-    counts = Counter(text for text in texts if as_label(text) != NO_GRADE)
-    order = list(listed)
+    counts, order = _counts(texts), list(listed)
     for scale in _SCALES if len(listed) == 2 else []:
         if len(ends := ranks(scale, listed)) == 2 and len(set(ends.values())) == 2:
             worst, best = ends.values()
@@ -98,6 +97,10 @@ def given_order(header: str, listed: Sequence[str], texts: Sequence[str]) -> lis
             "List every label, from the worst to the best."
         )
     return order
+
+
+def _counts(texts: Sequence[str]) -> Counter[str]:
+    return Counter({text: n for text, n in Counter(texts).items() if as_label(text) != NO_GRADE})
 
 
 def _spelt_as(scale: list[str], ranked: dict[str, int]) -> list[str]:

@@ -59,6 +59,7 @@ class _Inference:
             if note := self._reason_to_ignore(name):
                 self.columns[name] = Column(name, "ignore", note=note)
         self._find_identifiers()
+        survey.identifier = next(iter(self._having("identifier")), None)
         inferred = self._undecided()
         self.columns.update({name: attribute(survey, name) for name in inferred})
         self._keep_only()
@@ -117,7 +118,7 @@ class _Inference:
             elif column.role == "number":
                 column.date_format = attributes.attribute_date_format(survey, name)
                 column.order = inferred_order(name, survey.texts[name].tolist())
-            elif column.role == "category":
+            elif column.role == "category" and suggests(name, "address"):
                 column.street = attribute(survey, name).street
 
     def _having(self, role: str) -> list[str]:

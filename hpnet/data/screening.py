@@ -100,8 +100,9 @@ def repeated(
 
 def _entered_twice(sales: Houses, table: pd.DataFrame, has_names: bool) -> np.ndarray:
     rows = pd.DataFrame({"sale": sales.keys[:, 0], "house": sales.keys[:, 1], "price": sales.price})
-    again = rows.duplicated().to_numpy(copy=True)
-    suspects = rows.duplicated(keep=False).to_numpy() & (sales.keys[:, 0] == 0)
+    twice, again = rows.duplicated(keep=False).to_numpy(), np.zeros(len(rows), dtype=bool)
+    again[twice] = rows[twice].duplicated()
+    suspects = twice & (sales.keys[:, 0] == 0)
     if suspects.any():
         # Alike flats do sell at one price. Without a name, only the same day and spot and no
         # differing cell at all make a duplicate.

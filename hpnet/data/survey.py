@@ -1,6 +1,7 @@
 """The evidence that roles are inferred from: a sample of the rows, and a few counts of them all."""
 
 import re
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,17 @@ class Survey:
         """The sample's filled cells."""
         self.notes = list(self.origin.notes)
         """What the user should hear about the reading."""
+        self.identifier: str | None = None
+        """The column that names the property, once it is known."""
         self._date_formats: dict[str, str | None] = {}
+
+    @cached_property
+    def properties(self) -> int:
+        """How many different properties the rows describe."""
+        if not (self.identifier and self.current):
+            return len(self.table)
+        names = self.table[self.identifier]
+        return int(names.nunique() + (names.isna() | (names.astype("str") == "")).sum())
 
     def filled(self, name: str) -> float:
         """The share of rows with something in the column."""

@@ -49,7 +49,7 @@ def _reading(column: Column, schema: Schema) -> str:
     if column.role == "ignore":
         return column.note
     if column.order:
-        return f"ranked from {column.order[0]} to {column.order[-1]}"
+        return "a grade, read as its rank"
     unit = column.unit
     if column.role == "coordinate" and schema.projection:
         unit = "degrees" if schema.projection.degrees else schema.projection.unit

@@ -18,7 +18,7 @@ _QUARTER = re.compile(
     r"\W*(?:年?第?|q|t|k|qtr|quarter|trim\w*?|kv\w*?|kw\w*?|년)\W*([1-4])\W*(?:st|nd|rd|th|er|e|ème|º|o)?"
     r"\W*(|q|t|qtr|quart\w*|trim\w*|k[vw]\w*|кв\w*|四半期|季度?|분기)\W*(?:of|de)?\W*"
 )
-_WORD = re.compile(r"[^\d\s.,/()-]+")
+_WORD = re.compile(r"[^\d\s!-@[-`{-~]+")
 _MOST_WORDS = 6
 
 
@@ -67,8 +67,12 @@ def from_words(text: str, language: str) -> str:
 
 def has_year_and_word(text: str) -> bool:
     """Whether the text might be a date in words."""
-    numbers = len(re.findall(r"\d+", text))
-    return bool(_YEAR.search(text)) and 0 < len(_WORD.findall(text)) <= _MOST_WORDS and numbers <= 2
+    days = re.findall(r"\d+", _YEAR.sub(" ", text, count=1))
+    return (
+        bool(_YEAR.search(text))
+        and 0 < len(_WORD.findall(text)) <= _MOST_WORDS
+        and len("".join(days)) <= 2
+    )
 
 
 def best_languages(texts: Sequence[str]) -> list[str]:

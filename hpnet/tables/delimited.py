@@ -6,7 +6,7 @@ import itertools
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,6 +14,7 @@ import chardet
 import clevercsv
 import fsspec
 import pandas as pd
+import pyarrow as pa
 
 from hpnet.errors import HpnetError, listing, require
 from hpnet.tables.cells import is_missing
@@ -23,6 +24,7 @@ from hpnet.tables.origin import Origin
 
 _HEAD_BYTES = 1 << 20
 _CHECKED_ROWS = 2000
+_MOST_BYTES_AT_ONCE = 1 << 28
 _LONE_RETURN = re.compile(r"\r(?!\n|\Z)")
 
 
@@ -30,7 +32,11 @@ def read_delimited(
     path: Path, options: FileOptions, cells: int
 ) -> Iterator[tuple[pd.DataFrame, int]]:
     """Yield text cells in pieces of about `cells`, each with the file's count of rows."""
-    text, encoding, lines = _first_text(path, options)
+    with open_bytes(path) as file:
+        content = file.read()
+    require(content[:_HEAD_BYTES].strip(), "it is empty.")
+    encoding, lines = encoding_of(content, options), content.count(b"\n")
+    text = content[:_HEAD_BYTES].decode(encoding, errors="ignore").lstrip("\ufeff")
     require("\0" not in text, "it is not text. hpnet reads CSV, JSON, .parquet and .xlsx files.")
     delimiter = (options.delimiter or _delimiter_of(text)).replace("\\t", "\t")
     # No well-formed CSV has text straight after a quote that follows a backslash.
@@ -44,32 +50,74 @@ def read_delimited(
         rows = joined if stray_returns else rows
     layout = find_layout(rows[: HEAD_ROWS + (options.header_row or 0)], options)
     _refuse_ragged(rows, layout.first_row, max(layout.names) + 1)
-    width = max(map(len, rows)) + 1  # The spare column catches rows with too many cells.
+    unicode = re.fullmatch("utf-?8(-sig)?|ascii", encoding.lower())
     origin = Origin(delimiter="" if ".tsv" in path.suffixes else delimiter)
-    if not options.encoding and not re.match("utf|ascii", encoding.lower()):
-        origin.notes = [
-            f"Read as {encoding}. If its text looks wrong, give {options.flag('encoding')}."
-        ]
+    if not (options.encoding or unicode):
+        flag = options.flag("encoding")
+        origin.notes = [f"Read as {encoding}. If its text looks wrong, give {flag}."]
+    width = max(map(len, rows))
+    plain = unicode and not (escaped or stray_returns) and len(content) < _MOST_BYTES_AT_ONCE
+    whole = _regular_table(content, delimiter, width) if plain else None
+    del content
+    step = max(1, cells // (width + 1))
+    if whole is not None:
+        chunks = (whole.iloc[at : at + step] for at in range(layout.first_row, len(whole), step))
+    else:
+        chunks = _any_table(path, dialect, encoding, stray_returns, layout.first_row, width, step)
+    for chunk in chunks:
+        yield origin.attach(layout.cut(chunk)), max(lines - layout.first_row, 1)
+
+
+def _regular_table(content: bytes, delimiter: str, width: int) -> pd.DataFrame | None:
+    """Every row, if each has `width` cells and none is padded. Arrow is five times as fast."""
+    import pyarrow.csv
+
+    padded = b" " in content and (b"\n " in content or f"{delimiter} ".encode() in content)
+    if padded or len(delimiter.encode()) != 1:
+        return None
+    names = list(map(str, range(width)))
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowException:
+        return None
+    # Arrow lets a quote that is never closed swallow the rest of the file.
+    return None if content.count(b'"') % 2 else table.to_pandas().set_axis(range(width), axis=1)
+
+
+def _any_table(
+    path: Path,
+    dialect: dict[str, Any],
+    encoding: str,
+    stray_returns: bool,
+    first_row: int,
+    width: int,
+    step: int,
+) -> Generator[pd.DataFrame, None, None]:
+    """The rows from `first_row` on, `step` at a time, indexed by their position in the file."""
     with open_bytes(path) as file:
-        chunks = pd.read_csv(
+        for chunk in pd.read_csv(
             file,
             **dialect,
             encoding=encoding,
             lineterminator="\n" if stray_returns else None,
-            names=range(width),
+            names=range(width + 1),  # The spare column catches rows with too many cells.
             index_col=False,
-            skiprows=layout.first_row,
+            skiprows=first_row,
             dtype=str,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-            chunksize=max(1, cells // width),
-        )
-        for chunk in chunks:
-            if stray_returns:
-                chunk = chunk.apply(lambda column: column.str.strip("\r"))
-            table = layout.cut(chunk, layout.first_row)
-            yield origin.attach(table), max(lines - layout.first_row, 1)
+            chunksize=step,
+        ):
+            chunk.index += first_row
+            yield chunk.apply(lambda cells: cells.str.strip("\r")) if stray_returns else chunk
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -87,16 +135,6 @@ def encoding_of(content: bytes, options: FileOptions) -> str:
     return (
         options.encoding or chardet.detect(content, max_bytes=len(content))["encoding"] or "utf-8"
     )
-
-
-def _first_text(path: Path, options: FileOptions) -> tuple[str, str, int]:
-    """The start of the file as text, its encoding, and its count of lines."""
-    with open_bytes(path) as file:
-        content = file.read()
-    require(content[:_HEAD_BYTES].strip(), "it is empty.")
-    encoding = encoding_of(content, options)
-    text = content[:_HEAD_BYTES].decode(encoding, errors="ignore").lstrip("\ufeff")
-    return text, encoding, content.count(b"\n")
 
 
 def _delimiter_of(text: str) -> str:
@@ -134,7 +172,7 @@ def _refuse_ragged(rows: Rows, first_row: int, width: int) -> None:
 
     def shifted(row: Any) -> bool:
         fits = [is_numeric(c) == n for c, n in zip(row, numeric, strict=False) if not is_missing(c)]
-        return len(row) <= width / 2 or sum(fits) < 0.7 * len(fits)
+        return len(row) <= width / 2 or longest < 0.75 * width or sum(fits) < 0.7 * len(fits)
 
     broken = [at for at, row in short.items() if shifted(row)]
     require(

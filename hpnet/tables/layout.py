@@ -26,9 +26,9 @@ class Layout:
     first_row: int
     """The position of the first row of data."""
 
-    def cut(self, cells: pd.DataFrame, skipped: int = 0) -> pd.DataFrame:
+    def cut(self, cells: pd.DataFrame) -> pd.DataFrame:
         """Name the columns, number the rows as the file does, and drop the empty ones."""
-        cells = cells.set_axis(cells.index + skipped + 1)
+        cells = cells.set_axis(cells.index + 1)
         used: Any = cells != ""
         stray = used.drop(columns=list(self.names)).any(axis=1)
         if stray.any():

@@ -1,8 +1,11 @@
+import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 import yaml
+from support import python
 
 from hpnet.data.options import DataOptions
 from hpnet.data.simulation import simulate_market
@@ -54,3 +57,25 @@ def test_the_input_is_never_overwritten(path):
 def test_imports_nothing_heavy():
     code = "import sys, hpnet.inspect; print({'torch', 'sklearn', 'lightning'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("name", ["copy.hpnet", "page.html"])
+def test_only_a_config_is_written(path, name):
+    with pytest.raises(SystemExit, match=r"must end in \.yaml"):
+        main([path, "--output", name])
+
+
+@pytest.mark.parametrize("option", [[], ["--data.path"]])
+def test_several_files(path, option, capsys):
+    shutil.copy(path, "more.csv")
+    main([*option, path, "more.csv", "--data.since", "2020-01-01"])
+    shown = capsys.readouterr().out
+    assert "400 rows" in shown
+    assert "(not a market price): row sales.csv:5." in shown
+
+
+def test_a_config_is_read_back_under_any_locale():
+    simulate_market(100).sales.rename(columns={"area": "面积"}).to_csv("a.csv", index=False)
+    main(["a.csv", "--output", "config.yaml"])
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "to train on" in python("-m", "hpnet.inspect", "--config", "config.yaml", env=ascii_only)

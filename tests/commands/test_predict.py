@@ -111,3 +111,15 @@ def test_a_page_has_the_tables_warnings_and_the_summary_counts_the_unvalued(run,
     predict.main([*arguments(run), "--explain"])
     assert "1 have confidence none" in capsys.readouterr().out
     assert "lot could not be read" in Path("valued_pages/row_2.html").read_text()
+
+
+def test_several_files_a_join_and_a_filter(run, unseen, capsys):
+    houses = unseen.sales[:40].drop(columns="price")
+    houses[:20][["id", "sale_date"]].to_csv("a.csv", sep=";", index=False)
+    houses[20:][["id", "sale_date"]].to_parquet("b.parquet")
+    houses.drop(columns="sale_date")[::-1].to_excel("parcels.xlsx", index=False)
+    files = ["--input", "a.csv", "b.parquet", "--join", "parcels.xlsx", "--output", "valued.csv"]
+    predict.main(["--model", str(run.model), *files, "--where", "{style: [detached]}"])
+    valued, wanted = pd.read_csv("valued.csv", sep=";", decimal=","), houses["style"] == "detached"
+    np.testing.assert_allclose(valued.estimate, run.valuer.predict(houses[wanted]).estimate, 1e-5)
+    assert f"Kept {wanted.sum()} of 40 rows" in capsys.readouterr().out

@@ -133,3 +133,75 @@ def test_missing_file_suggests_its_neighbour(tmp_path):
     read(tmp_path, TEXT)
     with pytest.raises(HpnetError, match=r"Did you mean 'sales\.csv'"):
         read_table(tmp_path / "sale.csv")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "header", "towns"),
+    [
+        ("cp1251", "город,площадь,цена", ["Москва", "Казань", "Самара"]),
+        ("cp1250", "miejscowość,metraż,cena", ["Łódź", "Gdańsk", "Kraków"]),
+        ("big5", "鄉鎮市區,面積,總價元", ["大安區", "信義區", "中山區"]),
+        ("cp949", "시군구,전용면적,거래금액", ["서울특별시 강남구", "부산광역시 해운대구"]),
+    ],
+)
+def test_any_encoding(tmp_path, encoding, header, towns):
+    text = "\n".join([header, *(f"{town},50,900" for town in towns * 20)])
+    assert cells(read(tmp_path, text.encode(encoding))) == [r.split(",") for r in text.split("\n")]
+
+
+def test_a_file_without_names_keeps_its_first_sale(tmp_path):
+    text = "".join(f"A{n},Oslo,flat,new,{n}00\n" for n in range(1, 9))
+    with pytest.raises(HpnetError, match="--header_row 0"):
+        read(tmp_path, text)
+    assert cells(read(tmp_path, text, header_row=0))[:2] == [
+        [*"12345"],
+        ["A1", "Oslo", "flat", "new", "100"],
+    ]
+
+
+def test_stray_returns_are_mended_and_other_broken_rows_are_refused(tmp_path):
+    header, row = "town,price,sold,postcode,area\n", "Perth,500000,12-2022{},6002,177\n"
+    assert read(tmp_path, header + row.format("\r") * 20).postcode.tolist() == ["6002"] * 20
+    with pytest.raises(HpnetError, match="fewer cells than its 5 columns"):
+        read(tmp_path, header + row.format("\n") * 20)
+    with pytest.raises(HpnetError, match="no line end between them"):
+        read(tmp_path, header.strip() + row.format("") * 20)
+    assert len(read(tmp_path, header + (row.format("") + "Perth,1,12-2022,6002\n") * 9)) == 18
+
+
+@pytest.mark.parametrize(
+    ("written", "cell"),
+    [
+        (r'"a \"big\", old barn"', 'a "big", old barn'),
+        (r'"C:\old\"', "C:\\old\\"),
+        ("x" * 300_000, "x" * 300_000),
+    ],
+    ids=["escaped quotes", "last backslash", "long"],
+)
+def test_awkward_cells(tmp_path, written, cell):
+    table = read(tmp_path, f"id,note,price\n1,{written},5\n2,b,6\n3,c,7\n")
+    assert cells(table)[1] == ["1", cell, "5"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[{"id": 1152921504606846977, "lot": {"area": 5}}, {"lot": {"area": 6}}]',
+        '{"id": 1152921504606846977, "lot.area": 5}\n{"id": null, "lot.area": 6}\n',
+        '{"n": 2, "a": {"rows": [{"id": 1152921504606846977, "lot.area": 5}, {"lot.area": 6}]}}',
+        '{"id": {"0": 1152921504606846977, "1": null}, "lot.area": {"0": 5, "1": 6}}',
+    ],
+    ids=["array", "lines", "envelope", "by column"],
+)
+def test_json(tmp_path, content):
+    table = read(tmp_path, content, "sales.txt")
+    assert (table.id[1], table["lot.area"].tolist()) == (2**60 + 1, [5, 6])
+
+
+def test_merged_cells_belong_to_each_of_their_rows(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="xlsxwriter") as writer:
+        table = pd.DataFrame({"town": ["", "", "", "Nice"], "area": 50, "price": 9})
+        table.to_excel(writer, sheet_name="a", index=False, startrow=1)
+        writer.sheets["a"].merge_range("A1:C1", "Sales")
+        writer.sheets["a"].merge_range("A3:A5", "Lyon")
+    assert read_table(tmp_path / "a.xlsx").town.tolist() == ["Lyon"] * 3 + ["Nice"]
