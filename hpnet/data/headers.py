@@ -32,7 +32,6 @@ _PATTERNS = {
     r"|num[eé]ro|번지|본번|부번|지번|番地)$",
     "postcode": r"(\bzip|post ?code|postal|\b(plz|cep|cap|pincode)"
     r"|邮编|郵便番号|우편번호) ?(code|\d)?$",
-    "place": r"zip|post ?code|postal|district|tract|ward|neighbou?rhood|borough|town|city",
     "size": r"area|size|sq|m2|acre|surface|superf|fl[äa]e?che|\b(gla|tla|sfla)\b"
     r"|面积|面積|면적|площад",
     "floor area": r"liv|finish|heated|floor|\b(gla|tla|sfla|bldg|building)\b|wohn|habit|bati",
@@ -52,12 +51,13 @@ _PATTERNS = {
     "person": r"owner|buyer|seller|grantor|grantee|phone|e ?mail|purchaser|vendor|taxpayer"
     r"|agent|broker|realtor|notary|tenant|landlord|contact|mailing|passport|national id"
     r"|\b(ssn|tel|mobile|fax|cpf|dni|nif)\b|social security|(first|last|full|sur) ?name"
-    r"|personnummer"
+    r"|personnummer|tel[eé]f"
     r"|k(ä|ae)ufer|eigent|makler|m[äe]klare|acheteur|acqu[ée]reur|vendeur|propri[ée]ta|comprador"
     r"|vendedor|покупател|продав|собственник|телефон|姓名|电话|電話|買主|売主|매수|매도",
     "kind of person": r"type|kind|class|categ|status|occup|ship|code|flag|\b(is|has)\b",
     "name": r"name|\bnom|姓名",
-    "money": r"price|prc|prix|preis|precio|\bper\b|\bp?psf\b|\bp?psm\b|tax|duty|value|cost|价",
+    "money": r"price|prc|prix|preis|precio|\bper\b|\bp?psf\b|\bp?psm\b|tax|duty|value|cost|价"
+    r"|価|價|단가|цена|prezzo|pre[cç]o|prijs|pris|cena",
 }
 _AXES = {
     "north": ("latitude", {"lat", "northing", "breitengrad", "纬度", "緯度", "широта"}, "y"),

@@ -6,6 +6,7 @@ import numpy as np
 
 from hpnet.data.headers import suggests
 from hpnet.data.survey import Survey
+from hpnet.tables.cells import match_column, words
 from hpnet.tables.numbers import plain_numbers
 
 _UNNAMED = re.compile(r"Unnamed: \d+(?:\.\d+)?|__index_level_\d+__")
@@ -23,7 +24,8 @@ def is_personal(survey: Survey, name: str) -> bool:
     if not suggests(name, "person"):
         named = suggests(name, "parcel") or suggests(name, "identifier")
         return not named and survey.share(name, _CONTACT) > 0.5
-    if survey.share(name, r"[-$€£]?\d{1,6}(?:[.,]\d+)?") > 0.5:
+    amount = r"[-$€£]?[\d.,]+" if suggests(name, "money") else r"[-$€£]?\d{1,6}(?:[.,]\d+)?"
+    if survey.share(name, amount) > 0.5:
         # A buyer's age is a number, but an owner's id stands for the person.
         return suggests(name, "identifier") and len(set(texts)) > 2
     if (
@@ -39,7 +41,9 @@ def is_personal(survey: Survey, name: str) -> bool:
 
 def is_house_number(survey: Survey, name: str) -> bool:
     """Whether the column numbers houses, flats or lots along a street."""
-    named = suggests(name, "house number") and not suggests(name, "size")
+    # Beside a block, a lot is its number and not its size.
+    cadastral = words(name) == ["lot"] and match_column("block", survey.table.columns)
+    named = bool(cadastral) or (suggests(name, "house number") and not suggests(name, "size"))
     return named and len(set(survey.texts[name])) >= 10 and survey.share(name, _SHORT_NUMBER) > 0.5
 
 
@@ -51,13 +55,15 @@ def is_row_index(survey: Survey, name: str) -> bool:
     return bool(_UNNAMED.fullmatch(name)) or suggests(name, "row index")
 
 
-def identifier_rank(survey: Survey, name: str) -> int:
+def identifier_rank(survey: Survey, name: str) -> float:
     """0 for an attribute. Higher for a column that better names a property."""
+    rank = _rank(survey, name)
+    # Of two equal columns, later files must have the one that tables are joined on.
+    return rank + 0.5 * any(rank and list(join["on"]) == [name] for join in survey.origin.joins)
+
+
+def _rank(survey: Survey, name: str) -> int:
     texts = survey.texts[name]
-    if any(list(join["on"]) == [name] for join in survey.origin.joins) and not suggests(
-        name, "place"
-    ):
-        return 6 * (len(set(texts)) >= 0.1 * len(texts))
     if len(texts) < 2 or len(set(texts)) < 0.3 * len(texts):
         return 0
     values = plain_numbers(survey.sample[name])

@@ -145,7 +145,7 @@ class _Inference:
             name
             for name, rank in ranks.items()
             # Distinct codes under no telling header may still be sizes, dates or postcodes.
-            if rank and (rank != 3 or attribute(survey, name).role == "ignore")
+            if rank and (int(rank) != 3 or attribute(survey, name).role == "ignore")
             if not (survey.current and attributes.is_postcode(survey, name))
         ]
         # An id comes before its URL.

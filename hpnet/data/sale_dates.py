@@ -62,7 +62,9 @@ def numeric_date_format(survey: Survey, name: str) -> str | None:
     values = survey.whole_numbers(name)
     if values is None or len(np.unique(values)) < 6 or suggests(name, "code"):
         return None
-    hours = not (values % 1800).any() or suggests(name, "sale") or suggests(name, "date")
+    # Any ten digits make some moment, so they must be whole hours or be called a time.
+    timed = suggests(name, "date") or {"sold", "at", "timestamp"}.intersection(words(name))
+    hours = timed or not (values % 1800).any()
     formats = ["%Y%m%d", "%Y%m"] + ["minguo"] * bool(values.max() > 1e6) + ["epoch"] * bool(hours)
     for date_format in formats:
         days = read_dates(survey.sample[name], date_format)

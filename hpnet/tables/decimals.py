@@ -58,7 +58,9 @@ def file_mark(table: pd.DataFrame) -> str | None:
     for _, cells in texts.items():
         # A date such as 1.2.2020 proves nothing.
         numbers = cells[cells.str.contains("[.,]") & ~cells.str.contains(r"\.\d\d?\.", na=False)]
-        marks |= set(marks_shown(numbers.unique()[:100])) - {None}
+        some = [text for text in map(as_text, cells.head(40)) if text] if len(numbers) else []
+        if sum(bool(split_quantity(text)) for text in some) >= len(some) / 2:
+            marks |= set(marks_shown(numbers.unique()[:100])) - {None}
     if not marks and origin_of(table).delimiter != ";":
         return "."
     return marks.pop() if len(marks) == 1 else None
