@@ -35,7 +35,7 @@ class SplitSales:
     schema: Schema
     sales: Houses
     parts: np.ndarray
-    """TRAIN, VALIDATION or TEST; -1 for a row with no price."""
+    """TRAIN, VALIDATION or TEST; -1 for a row that is no priced sale."""
     reasons: np.ndarray
     """Why each row is left out, or ''."""
     split_name: str
@@ -80,6 +80,8 @@ def _build(table: pd.DataFrame, options: DataOptions, fewest_sales: int) -> Spli
     _require_enough(reasons, fewest_sales)
     # Screened rows are split too. Otherwise one test row's price could move every other row.
     parts, priced = np.full(len(sales), -1), ~np.isnan(sales.price)
+    if not options.rules_of:
+        priced &= reasons != screening.NO_SALE
     parts[priced], split_name = split_sales(sales if priced.all() else sales[priced], options)
 
     def kept(part: int) -> np.ndarray:

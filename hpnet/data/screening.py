@@ -11,6 +11,7 @@ from hpnet.tables.cells import as_text, map_distinct
 
 NO_PRICE = "no readable price"
 NOMINAL = "not a market price"
+NO_SALE = "no attributes, or a line of totals"
 UNMATCHED = "not in the table that describes the houses"
 UNQUALIFIED = "flagged as not a market sale"
 _TOTAL = r" *(?:grand |sub)?(?:totals?|sum|average)[ :]*"
@@ -91,7 +92,7 @@ def repeated(
     return first_reasons(
         len(sales),
         {
-            "no attributes, or a line of totals": _no_sale(sales, table),
+            NO_SALE: _no_sale(sales, table),
             "the same sale entered twice": again,
             "one sale over several rows": spread,
         },

@@ -1,5 +1,6 @@
 """Putting tables one under another, though each writes its names, numbers and dates its own way."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hpnet.errors import HpnetError, listing, naming, require
-from hpnet.tables.cells import map_distinct, match_column
+from hpnet.tables.cells import as_text, map_distinct, match_column
 from hpnet.tables.dates import holds_dates, infer_date_format, read_dates, to_dates
 from hpnet.tables.decimals import column_marks, file_mark, given_decimal, unambiguous
 from hpnet.tables.options import FileOptions
@@ -93,7 +94,10 @@ def clear_marks(table: pd.DataFrame, mark: str | None, options: FileOptions) -> 
 
 def _reconcile_dates(tables: list[pd.DataFrame], name: str, options: FileOptions) -> None:
     """Rewrite a column's dates as YYYY-MM-DD, in place, if the tables write them differently."""
-    if options.date_format or not any(holds_dates(table[name].head(50)) for table in tables):
+    # Among many files, one of each look is enough to tell.
+    heads = (table[name].head(50) for table in tables)
+    looks = {re.sub(r"\w+", "0", max(map(as_text, head))): head for head in heads}
+    if options.date_format or not any(map(holds_dates, list(looks.values())[:10])):
         return
     formats = set()
     for table in tables:
