@@ -54,30 +54,36 @@ def _rounded_unit_prices(
 ) -> list[tuple[str, str]]:
     """Pairs of a size and a column that puts the sales in the order of their price for that size.
 
-    Rounding ties some sales, but never reverses two. The column may be filled on a few rows only.
+    Rounding ties some sales, but never reverses two by more than the size's own rounding. The
+    column may be filled on a few rows only.
     """
     names, pairs = list(numbers), []
     table = np.array(list(numbers.values())).reshape(len(names), len(price)).T
-    for name, values in numbers.items():
-        rows = np.flatnonzero(values > 0)[:300]
-        if len(rows) < _FEWEST_ROWS or len(np.unique(values[rows])) < 5:
-            continue
-        first, second = np.random.default_rng(0).choice(rows, (2, 2000))
-        steps = np.log(values[first] / values[second])
-        first, second, steps = first[steps != 0], second[steps != 0], steps[steps != 0, None]
-        with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
+        logs = np.log(table)
+        # Some registers give areas to the nearest five or ten.
+        coarse = [max(n for n in (1, 5, 10) if n == 1 or not np.nansum(c % n)) for c in table.T]
+        rounding = np.where(np.array(coarse) > 1, np.minimum(coarse / table, 0.1) / 2, 0)
+        for at, name in enumerate(names):
+            rows = np.flatnonzero(table[:, at] > 0)[:300]
+            if len(rows) < _FEWEST_ROWS or len(np.unique(table[rows, at])) < 5:
+                continue
+            drawn = np.random.default_rng(0).choice(rows, (2, 2000))
+            first, second = drawn[:, table[drawn[0], at] != table[drawn[1], at]]
             dearer, larger = (
-                np.log(price[first] / price[second]),
-                np.log(table[first] / table[second]),
+                np.log(price[first] / price[second])[:, None],
+                logs[first] - logs[second],
             )
-            by_unit = dearer[:, None] - larger
+            steps, by_unit = larger[:, [at]], dearer - larger
+            slack = np.sign(steps) * (rounding[first] + rounding[second])
+            # Under the name of a unit price, the area that it was worked out from may differ a bit.
+            allowed = 0.05 if suggests(name, "unit price") else 0.005
+            telling = _reversed(by_unit + slack, steps) < allowed
             # Neither the price nor the size may give that order alone, and the steps must agree.
-            telling = (_reversed(by_unit, steps) < 0.005) & (np.isfinite(larger).mean(axis=0) > 0.5)
-            telling &= (
-                np.minimum(_reversed(dearer[:, None], steps), _reversed(-larger, steps)) > 0.05
-            )
+            telling &= np.minimum(_reversed(dearer, steps), _reversed(-larger, steps)) > 0.05
             telling &= _scatter(by_unit - steps) < 0.5 * _scatter(by_unit)
-        pairs += [(names[at], name) for at in np.flatnonzero(telling) if names[at] != name]
+            telling &= np.isfinite(larger).mean(axis=0) > 0.5
+            pairs += [(names[size], name) for size in np.flatnonzero(telling) if size != at]
     return pairs
 
 

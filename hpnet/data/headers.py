@@ -29,7 +29,7 @@ _PATTERNS = {
     "row index": r"^(object ?id|o?fid|row ?(id|no|num|number)?|idx|level \d)( \d)?$",
     "house number": r"\b(house|street|st|str|door|unit|apt|apartment|flat|lot|plot|address|addr)"
     r" ?(no|nr|num|number|nbr)\b|^([ps]aon|unit|st unit|apt|hausnummer|huisnummer|no voie|civico"
-    r"|num[eé]ro|번지|본번|부번|지번|番地)$",
+    r"|дом|번지|본번|부번|지번|番地)$|num[eé]ro$",
     "postcode": r"(\bzip|post ?code|postal|\b(plz|cep|cap|pincode)"
     r"|邮编|郵便番号|우편번호) ?(code|\d)?$",
     "size": r"area|size|sq|m2|acre|surface|superf|fl[äa]e?che|\b(gla|tla|sfla)\b"
@@ -56,6 +56,7 @@ _PATTERNS = {
     r"|vendedor|покупател|продав|собственник|телефон|姓名|电话|電話|買主|売主|매수|매도",
     "kind of person": r"type|kind|class|categ|status|occup|ship|code|flag|\b(is|has)\b",
     "name": r"name|\bnom|姓名",
+    "unit price": r"\bper\b|\bp?ps[fm]\b|unit ?price|price ?(sq|m2)|単価|单价|單價|단가",
     "money": r"price|prc|prix|preis|precio|\bper\b|\bp?psf\b|\bp?psm\b|tax|duty|value|cost|价"
     r"|価|價|단가|цена|prezzo|pre[cç]o|prijs|pris|cena",
 }

@@ -52,7 +52,8 @@ def is_row_index(survey: Survey, name: str) -> bool:
     values = survey.whole_numbers(name)
     if values is None or len(np.unique(values)) < 10:
         return False
-    return bool(_UNNAMED.fullmatch(name)) or suggests(name, "row index")
+    counts = words(name) == ["index"] and values.min() <= 1
+    return bool(_UNNAMED.fullmatch(name) or counts) or suggests(name, "row index")
 
 
 def identifier_rank(survey: Survey, name: str) -> float:

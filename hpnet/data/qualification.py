@@ -10,14 +10,16 @@ from hpnet.tables.cells import as_label, map_distinct, words
 _MOST_LABELS = 80
 _FAIR = r"(?:qualif(?:ied|ication|ier|y)|valid(?:ity)?|arm\W?s?\W?length|usable|(?:full )?market)"
 _DENIAL = r"(?:un|dis|in|non|not(?: at| an?)?)\W?"
-_FILLER = r"sales?|is|flag|ind(?:icator)?|price|value|code|cd|status|type|transaction|deed|desc\w*"
+_FILLER = (
+    r"sales?|is|flag|ind(?:icator)?|price|value|code|cd|status|type|transaction|deed|reason|desc\w*"
+)
 _YES, _NO = {"y", "yes", "t", "true", "1"}, {"n", "no", "f", "false", "0"}
 
 
 def unqualified_labels(header: str, cells: pd.Series) -> set[str] | None:
     """The labels that mark a sale as no market sale, or None if the column is no such flag."""
     rest = "".join(word for word in words(header) if not re.fullmatch(_FILLER, word))
-    named = re.fullmatch(rf"({_DENIAL})?(?:{_FAIR}|qual|notfullmarket|fullmarket)", rest)
+    named = re.fullmatch(rf"({_DENIAL})?(?:{_FAIR}|qual|fullmarket|(?<=non)use)", rest)
     if not named and (cells.dtype.kind in "biufM" or cells.head(1000).nunique() > _MOST_LABELS):
         return None
     labels = {as_label(cell) for cell in cells.dropna().unique()[: 10 * _MOST_LABELS]} - {""}
@@ -34,6 +36,8 @@ def unqualified_labels(header: str, cells: pd.Series) -> set[str] | None:
         return None if plain_market else labels & (_YES if named[1] else _NO)
     if fair - denied and "market" not in rest:
         return labels - (fair - denied)
+    if named[1] and not coded:
+        return labels - _NO - {"none"}  # The reasons to disqualify, left blank for a market sale.
     return denied or None
 
 

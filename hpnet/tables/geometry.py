@@ -51,6 +51,7 @@ def _form(cell: Any) -> tuple[str, Any]:
     if pair := _PAIR.search(cell):
         # People write the latitude first. Lists in square brackets follow GeoJSON.
         north, east = pair.groups()[:: -1 if cell.startswith("[") else 1]
+        north, east = (east, north) if abs(float(north)) > 90 else (north, east)
         return "wkt", f"POINT ({east} {north})"
     struct = _STRUCT.match(cell)
     return ("wkt", f"POINT ({struct[1]} {struct[2]})") if struct else ("", None)

@@ -205,6 +205,11 @@ def test_the_unit_price_goes_and_the_size_stays(cells):
     assert schema.names("ignore") == ["$/area"]
 
 
+def test_a_unit_price_is_found_beside_an_area_that_was_rounded_afterwards():
+    unit_price = (MARKET.price / MARKET.area).round(-1).where(ROWS % 3 == 0)
+    assert load(BARE.assign(area=MARKET.area // 5 * 5, x=unit_price))[0].names("ignore") == ["x"]
+
+
 def test_a_sale_collected_twice_is_kept_once():
     table = MARKET.assign(estimate=MARKET.lot * 300)
     again = pd.concat([table, table[:5].assign(estimate=table.estimate[:5] + 900)])

@@ -24,6 +24,7 @@ def screened(table, reason, **options):
         ("isArmsLength", True, False),
         ("unqualified", 0, 1),
         ("Sale Validity", "0 - Valid sale", "Family transfer"),
+        ("Non Use Code", "", "14 - Foreclosure"),
         ("remark", "", "Not arm's length"),
     ],
 )
