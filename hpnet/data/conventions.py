@@ -9,13 +9,21 @@ from hpnet.tables.numbers import last_mark, marks_shown, usual_unit
 
 def settle_numbers(survey: Survey, columns: list[Column]) -> None:
     """Fill in each column's `unit` and `decimal`, or ask where `1,234` could mean two things."""
+    for join in survey.origin.joins:
+        joined = [c for c in columns if (c.source or c.name) in join["columns"]]
+        _settle_file(survey, joined, join["delimiter"])
+        columns = [column for column in columns if column not in joined]
+    _settle_file(survey, columns, survey.origin.delimiter)
+
+
+def _settle_file(survey: Survey, columns: list[Column], delimiter: str) -> None:
     plain = [column for column in columns if not (column.date_format or column.order)]
     cells = {column.name: column.cells(survey.sample) for column in plain}
     written = [column for column in plain if cells[column.name].dtype.kind == "O"]
     marks_of = column_marks if survey.current else marks_shown
     shown = {column.name: marks_of(cells[column.name].unique()) for column in written}
     in_file = {mark for marks in shown.values() for mark in marks if mark}
-    if not in_file and survey.origin.delimiter != ";":
+    if not in_file and delimiter != ";":
         in_file = {"."}
     for column in written:
         marks = shown[column.name]

@@ -22,7 +22,7 @@ from hpnet.data.schema import Schema, sale_days
 from hpnet.errors import listing, naming, require
 from hpnet.tables.cells import match_column, without_nesting
 from hpnet.tables.dates import to_dates
-from hpnet.tables.decimals import file_mark
+from hpnet.tables.decimals import proven_mark
 from hpnet.tables.origin import origin_of
 from hpnet.tables.paths import Paths, as_list, find_files
 from hpnet.tables.reading import read_table
@@ -123,6 +123,8 @@ class Completion:
     def apply(self, table: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
         """The piece with the joined columns, and which of its rows are chosen."""
         options = self.options
+        if len(origin_of(table).sources) > 1 and (mark := proven_mark(table)):
+            table = clear_marks(table, mark, options)  # No one option could serve every file.
         if options.join or self.schema.joins:
             table = self._joined(table.rename(columns=str))
         if not options.where:
@@ -180,8 +182,7 @@ class Completion:
     def _with(self, table: pd.DataFrame, path: str) -> pd.DataFrame:
         if path not in self._tables:
             other = read_parcels(path)
-            other = other.drop(columns=self._foreign(other))
-            self._tables[path] = clear_marks(other, file_mark(other), self.options)
+            self._tables[path] = other.drop(columns=self._foreign(other))
         other = self._tables[path]
         records = self._record_of(other)
         keys = [matching_key(join["on"], table, other) for join in records + self.schema.joins]

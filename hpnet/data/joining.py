@@ -19,7 +19,6 @@ from hpnet.tables.options import FileOptions
 from hpnet.tables.origin import origin_of
 from hpnet.tables.paths import as_list
 from hpnet.tables.reading import read_table
-from hpnet.tables.stacking import clear_marks
 
 _SAMPLE_ROWS = 20_000
 
@@ -67,18 +66,16 @@ def read_parcels(path: str) -> pd.DataFrame:
 def join_tables(table: pd.DataFrame, options: InputOptions) -> pd.DataFrame:
     """The sales with the columns of each of `options.join`, and a record of each in their origin.
 
-    A record has the table's `path`, the key columns `on`, the `columns` that it gave, those that
-    were `shared` and so not taken from it, and the name of any `count` of its rows.
+    A record has the table's `path` and `delimiter`, the key columns `on`, the `columns` that it
+    gave, those that were `shared` and so not taken from it, and the name of any `count` of rows.
     """
     require(
         options.join or not options.join_on,
         f"{options.flag('join_on')} needs {options.flag('join')}.",
     )
     paths, origin = as_list(options.join), origin_of(table)
-    others = [read_parcels(path) for path in paths]
-    if others and len({file_mark(each) for each in (table, *others)} - {None}) > 1:
-        table, *others = (clear_marks(each, file_mark(each), options) for each in (table, *others))
-    for path, other in zip(paths, others, strict=True):
+    for path in paths:
+        other = read_parcels(path)
         on = join_key(table, other, path, options)
         parcels, name = ParcelTable.of(path, other, on), Path(path).name
         free = [column for column in other if column not in on.values()]
@@ -93,6 +90,7 @@ def join_tables(table: pd.DataFrame, options: InputOptions) -> pd.DataFrame:
             f"{options.flag('join_on')}.",
         )
         record = {"on": on, "columns": columns, "shared": shared, "count": count}
+        record["delimiter"] = origin_of(other).delimiter
         origin.joins.append({"path": str(Path(path).absolute()), **record})
         origin.metres_per_unit = origin.metres_per_unit or origin_of(other).metres_per_unit
         origin.notes += origin_of(other).notes

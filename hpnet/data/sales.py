@@ -70,12 +70,12 @@ def _build(table: pd.DataFrame, options: DataOptions, fewest_sales: int) -> Spli
     schema.where = wanted_labels(options.where)
     cells = schema.with_parts(table)
     sales = schema.read(cells)
+    unread = _unread(cells, schema, sales)
     reasons = _first_screening(sales, table, schema, options)
     if options.screen and not options.rules_of:
         stray = stray_dates(np.where(reasons == "", sales.day, np.nan))
         reasons[stray], sales.day[stray] = STRAY_DATE, np.nan
     order = np.arange(len(sales)) if options.rules_of else canonical_order(sales)
-    unread = _unread(cells, schema, sales)
     sales, reasons = sales[order], reasons[order]
     _require_enough(reasons, fewest_sales)
     # Screened rows are split too. Otherwise one test row's price could move every other row.

@@ -51,19 +51,27 @@ def column_marks(cells: Iterable[Any]) -> dict[str | None, str]:
 
 def file_mark(table: pd.DataFrame) -> str | None:
     """The mark of a table's text cells, or None if it has no text, shows both or leaves it open."""
-    texts = table.loc[:, table.dtypes == "str"].head(_SAMPLE_ROWS)
-    if texts.empty:
-        return None
-    marks = set()
-    for _, cells in texts.items():
+    marks = _marks(table)
+    if not marks and (table.dtypes == "str").any() and origin_of(table).delimiter != ";":
+        return "."
+    return marks.pop() if len(marks) == 1 else None
+
+
+def proven_mark(table: pd.DataFrame) -> str | None:
+    """The one mark that the table's numbers prove, if there is one."""
+    marks = _marks(table)
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _marks(table: pd.DataFrame) -> set[str]:
+    marks: set[str] = set()
+    for _, cells in table.head(_SAMPLE_ROWS).loc[:, table.dtypes == "str"].items():
         # A date such as 1.2.2020 proves nothing.
         numbers = cells[cells.str.contains("[.,]") & ~cells.str.contains(r"\.\d\d?\.", na=False)]
         some = [text for text in map(as_text, cells.head(40)) if text] if len(numbers) else []
         if sum(bool(split_quantity(text)) for text in some) >= len(some) / 2:
-            marks |= set(marks_shown(numbers.unique()[:100])) - {None}
-    if not marks and origin_of(table).delimiter != ";":
-        return "."
-    return marks.pop() if len(marks) == 1 else None
+            marks |= {mark for mark in marks_shown(numbers.unique()[:100]) if mark}
+    return marks
 
 
 def unambiguous(cell: Any, decimal: str) -> Any:

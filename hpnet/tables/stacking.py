@@ -29,7 +29,7 @@ def stack(tables: Sequence[pd.DataFrame], options: FileOptions) -> pd.DataFrame:
     for table in tables:
         if absent := [repr(name) for name in names if name not in table]:
             origin.notes.append(f"{source_of(table)} lacks {listing(absent)}: read as missing.")
-    tables = with_clear_marks(tables, options)
+    tables = _with_clear_marks(tables, options)
     for name in names:
         _reconcile_dates([table for table in tables if name in table], name, options)
     return origin.attach(concatenated(tables))
@@ -70,7 +70,7 @@ def with_same_names(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
     return renamed
 
 
-def with_clear_marks(tables: Sequence[pd.DataFrame], options: FileOptions) -> list[pd.DataFrame]:
+def _with_clear_marks(tables: Sequence[pd.DataFrame], options: FileOptions) -> list[pd.DataFrame]:
     """Where the tables differ in their decimal mark, settle each `1,234` by its own table."""
     marks = [file_mark(table) for table in tables]
     if len(set(marks) - {None}) < 2:

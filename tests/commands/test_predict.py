@@ -115,7 +115,8 @@ def test_a_page_has_the_tables_warnings_and_the_summary_counts_the_unvalued(run,
 
 def test_several_files_a_join_and_a_filter(run, unseen, capsys):
     houses = unseen.sales[:40].drop(columns="price")
-    houses[:20][["id", "sale_date"]].to_csv("a.csv", sep=";", index=False)
+    german = houses[:20][["id", "sale_date", "latitude"]].assign(price="560.300")
+    german.to_csv("a.csv", sep=";", decimal=",", index=False)
     houses[20:][["id", "sale_date"]].to_parquet("b.parquet")
     houses.drop(columns="sale_date")[::-1].to_excel("parcels.xlsx", index=False)
     files = ["--input", "a.csv", "b.parquet", "--join", "parcels.xlsx", "--output", "valued.csv"]

@@ -123,6 +123,17 @@ def test_a_join_reports_and_never_multiplies(parcels):
     assert "Left out 1 (not in the table that describes the houses" in notes
 
 
+def test_a_joined_table_has_its_own_decimal_mark_now_and_later(parcels):
+    MARKET[DEEDS].assign(share=0.5).to_csv("sales.csv", sep=";", decimal=",", index=False)
+    lots = parcels[["id", "area"]].assign(lot=[f"{lot + 1000:,.0f}" for lot in parcels.lot])
+    lots.to_csv("parcels.csv", index=False)
+    schema = load_sales(options(join="parcels.csv")).schema
+    for path in ("sales.csv", "parcels.csv"):
+        later = schema.align(read_new_sales(path, schema, InputOptions()))
+        numbers = schema.adapted_to(later, InputOptions()).read(later).numbers
+        assert numbers[:, -1].tolist() == (parcels.lot + 1000).tolist()
+
+
 def test_row_numbers_are_no_key_and_other_names_need_the_option(parcels):
     MARKET[DEEDS].assign(OBJECTID=range(200)).to_csv("sales.csv", index=False)
     renamed = parcels[::-1].rename(columns={"id": "pin"}).assign(OBJECTID=range(200))
