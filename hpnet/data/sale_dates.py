@@ -1,6 +1,7 @@
 """Finding the column or columns that say when each house was sold."""
 
 import numpy as np
+import pandas as pd
 
 from hpnet.data.headers import suggests
 from hpnet.data.schema import Column, sale_days
@@ -60,17 +61,23 @@ def _holds_dates(survey: Survey, name: str) -> bool:
 def numeric_date_format(survey: Survey, name: str) -> str | None:
     """The format of whole numbers, such as 202104 or 1090406, that are too regular for chance."""
     values = survey.whole_numbers(name)
-    if values is None or len(np.unique(values)) < 6 or suggests(name, "code"):
+    if (
+        values is None
+        or len(np.unique(values)) < 6
+        or np.median(values) < 1e5
+        or suggests(name, "code")
+    ):
         return None
     # Any ten digits make some moment, so they must be whole hours or be called a time.
     timed = suggests(name, "date") or {"sold", "at", "timestamp"}.intersection(words(name))
     hours = timed or not (values % 1800).any()
     formats = ["%Y%m%d", "%Y%m"] + ["minguo"] * bool(values.max() > 1e6) + ["epoch"] * bool(hours)
+    some = pd.Series(survey.texts[name][:300], dtype=object)
     for date_format in formats:
-        days = read_dates(survey.sample[name], date_format)
+        days = read_dates(some, date_format)
         days = days[days < to_day("today") + 366]
         months = np.unique(days.astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12)
-        if len(days) >= 0.97 * len(values) and len(months) >= 3:
+        if len(days) >= 0.97 * len(some) and len(months) >= 3:
             return date_format
     return None
 

@@ -100,8 +100,8 @@ def repeated(
 
 
 def _entered_twice(sales: Houses, table: pd.DataFrame, has_names: bool) -> np.ndarray:
-    rows = pd.DataFrame({"sale": sales.keys[:, 0], "house": sales.keys[:, 1], "price": sales.price})
-    twice, again = rows.duplicated(keep=False).to_numpy(), np.zeros(len(rows), dtype=bool)
+    rows = pd.DataFrame({"house": sales.keys[:, 1], "sale": sales.keys[:, 0], "price": sales.price})
+    twice, again = _repeats(rows), np.zeros(len(rows), dtype=bool)
     again[twice] = rows[twice].duplicated()
     suspects = twice & (sales.keys[:, 0] == 0)
     if suspects.any():
@@ -119,7 +119,7 @@ def _later_snapshots(sales: Houses, sizes: np.ndarray) -> np.ndarray:
     """All but one copy of a sale that was collected twice, while figures such as a site's estimate
     drifted. Different parts of one property differ in size or kind, or by more."""
     rows = pd.DataFrame({"sale": sales.keys[:, 0], "price": sales.price, "house": sales.keys[:, 2]})
-    rows = rows[(rows.sale != 0) & rows.duplicated(["sale", "price"], keep=False)]
+    rows = rows[(rows.sale != 0) & _repeats(rows[["sale", "price"]])]
     rows = rows.assign(at=rows.index).sort_values("house")
     first = rows.groupby(["sale", "price"], dropna=False)["at"].transform("first").to_numpy()
     copies, originals = sales[rows.index.to_numpy()], sales[first]
@@ -135,11 +135,18 @@ def _later_snapshots(sales: Houses, sizes: np.ndarray) -> np.ndarray:
 
 def _share_a_price(deed: np.ndarray, day: np.ndarray, price: np.ndarray) -> np.ndarray:
     rows = pd.DataFrame({"deed": deed, "day": day, "price": price})
-    together = rows.duplicated(["deed", "day"], keep=False).to_numpy()
+    together = _repeats(rows[["deed", "day"]])
     shared = np.zeros(len(rows), dtype=bool)
     shared[together] = rows[together].duplicated(keep=False)
     # Where such rows mostly differ in price, the column names a building or nothing, not a sale.
     return shared & (shared.sum() >= together.sum() / 2)
+
+
+def _repeats(rows: pd.DataFrame) -> np.ndarray:
+    """Which rows have an equal. The first column alone rules out most of them, and quickly."""
+    found = rows.iloc[:, 0].duplicated(keep=False).to_numpy(copy=True)
+    found[found] = rows[found].duplicated(keep=False)
+    return found
 
 
 def _codes(cells: pd.Series) -> np.ndarray:
@@ -152,7 +159,7 @@ def _codes(cells: pd.Series) -> np.ndarray:
 
 def _no_sale(sales: Houses, table: pd.DataFrame) -> np.ndarray:
     given = [~np.isnan(sales.numbers), sales.categories != "", sales.located, sales.dated]
-    total = table.iloc[:, 0].astype("str").str.lower().str.fullmatch(_TOTAL)
+    total = table.iloc[:, 0].astype("str").str.fullmatch(_TOTAL, case=False)
     return ~np.column_stack(given).any(axis=1) | total.to_numpy(bool, na_value=False)
 
 

@@ -57,9 +57,12 @@ def as_texts(cells: pd.Series) -> np.ndarray:
 
 def as_labels(cells: pd.Series) -> np.ndarray:
     """`as_label` for a column of identifiers."""
-    return _map_codes(
-        cells, as_label, lambda codes: codes.str.lower().str.replace(*_PADDING, regex=True)
-    )
+    return _map_codes(cells, as_label, _code_labels)
+
+
+def _code_labels(codes: pd.Series) -> pd.Series:
+    padded = codes.str.startswith("0").any()
+    return codes.str.lower().str.replace(*_PADDING, regex=True) if padded else codes.str.lower()
 
 
 def _map_codes(

@@ -26,6 +26,7 @@ _QUANTITY = re.compile(
     rf"(?: ?(?:-|–|to) ?(?P<high>{_DIGITS}))?(?:[.,:]-)? ?(?P<unit>[^\d]*[23]?)"
 )
 _YEARS_AND_MONTHS = re.compile(r"(\d+) years? (\d+) months?")
+_PROVES_POINT = re.compile(r"-?\d+\.(?:\d\d?|\d{4,})")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{2,3})*?([.,])\d{3}")
 _CURRENCY_CODES = {"€": "eur", "euro": "eur", "£": "gbp", "$": "usd", "us$": "usd", "₹": "inr"}
 _MULTIPLES = {"k": 1e3, "mn": 1e6, "mio": 1e6, "million": 1e6, "万": 1e4}
@@ -160,6 +161,8 @@ def marks_shown(cells: Iterable[Any]) -> dict[str | None, str]:
     shown: dict[str | None, str] = {}
     for cell in cells:
         marked = isinstance(cell, str) and ("." in cell or "," in cell)
+        if "." in shown and marked and _PROVES_POINT.fullmatch(cell):
+            continue
         if marked and (quantity := split_quantity(as_text(cell))):
             shown.setdefault(decimal_mark(quantity.digits[0]), cell)
     shown.pop("", None)
@@ -228,6 +231,11 @@ def plain_numbers(cells: pd.Series) -> np.ndarray | None:
     return None
 
 
+def _all_plain(cells: pd.Series) -> np.ndarray | None:
+    """`plain_numbers`, without trying a long column whose first cells already fail."""
+    return None if plain_numbers(cells.head(_MANY_CELLS)) is None else plain_numbers(cells)
+
+
 def _cast(texts: pd.Series) -> np.ndarray:
     return pa.array(texts).cast(pa.float64()).to_numpy(zero_copy_only=False)
 
@@ -239,6 +247,8 @@ def read_numbers(
     read = partial(read_number, decimal=decimal, unit=unit, regional=regional)
     if pd.api.types.is_numeric_dtype(cells.dtype):
         values = cells.to_numpy(float, na_value=np.nan)
+    elif decimal == "." and len(cells) > _MANY_CELLS and (cast := _all_plain(cells)) is not None:
+        values = cast
     elif isinstance(cells.dtype, pd.StringDtype) and len(cells) > _MANY_CELLS:
         # Bare numbers, which most cells are, need not pass through Python.
         bare = cells.str.fullmatch(rf"-?[0-9]+(?:[{decimal}][0-9]+)?", na=False).to_numpy(bool)
