@@ -26,7 +26,9 @@ _LETTERED_POSTCODE = r"(?i)[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z
 def attribute(survey: Survey, name: str) -> Column:
     """The column's role and format, from its cells."""
     cells, texts = survey.sample[name], survey.texts[name]
-    distinct = len({as_label(text) for text in set(texts)})
+    distinct = len(
+        {as_label(text) for text in sorted(set(texts))[:200]}
+    )  # Enough to tell few from many.
     if distinct < 2 and len(texts) in (0, len(cells)) and survey.table[name].nunique() < 2:
         plain = len(texts) and len(texts[0]) <= 40 and not survey.written_date_format(name)
         constant = as_label(texts[0]) if plain and not suggests(name, "person") else ""
@@ -94,7 +96,7 @@ def _is_code(name: str, texts: np.ndarray, values: np.ndarray | None) -> bool:
         return False
     if suggests(name, "code"):
         return not re.search(r"\b(to|dist|distance|mean|avg|per)\b", " ".join(words(name)))
-    padded = any(re.fullmatch(r"0\d\d+", text) for text in set(texts))
+    padded = any(text[0] == "0" and len(text) > 2 and text.isdecimal() for text in set(texts))
     return padded and not suggests(name, "measure")
 
 
@@ -110,7 +112,10 @@ def _are_numbered_labels(texts: np.ndarray) -> bool:
 def quantity_columns(survey: Survey, name: str) -> list[Column]:
     """A number for each unit, if the cells hold several quantities or units that do not convert."""
     texts = survey.texts[name][:1000]
-    found = [quantities_in(text) for text in texts]
+    by_text = {text: quantities_in(text) for text in set(texts)}
+    if not any(by_text.values()):
+        return []
+    found = [by_text[text] for text in texts]
     counts = Counter(unit for quantities in found for unit in quantities)
     # A lone letter, as in 12A, is part of a label.
     units = sorted(

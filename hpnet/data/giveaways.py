@@ -79,6 +79,8 @@ def _rounded_unit_prices(
             # Under the name of a unit price, the area that it was worked out from may differ a bit.
             allowed = 0.05 if suggests(name, "unit price") else 0.005
             telling = _reversed(by_unit + slack, steps) < allowed
+            if not telling.any():
+                continue
             # Neither the price nor the size may give that order alone, and the steps must agree.
             telling &= np.minimum(_reversed(dearer, steps), _reversed(-larger, steps)) > 0.05
             telling &= _scatter(by_unit - steps) < 0.5 * _scatter(by_unit)

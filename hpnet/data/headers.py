@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from hpnet.tables.cells import words
 
@@ -71,6 +72,7 @@ _AXES = {
 _COORDINATE_WORDS = {"coord", "coordinate", "utm", "point", "geo", "pos", "centroid"}
 
 
+@lru_cache(maxsize=16_384)
 def suggests(header: str, meaning: str) -> bool:
     return bool(re.search(_PATTERNS[meaning], " ".join(words(header))))
 

@@ -49,11 +49,9 @@ def is_house_number(survey: Survey, name: str) -> bool:
 
 def is_row_index(survey: Survey, name: str) -> bool:
     """Whether the column only counts the rows, perhaps afresh for each file that went into it."""
-    values = survey.whole_numbers(name)
-    if values is None or len(np.unique(values)) < 10:
-        return False
-    counts = words(name) == ["index"] and values.min() <= 1
-    return bool(_UNNAMED.fullmatch(name) or counts) or suggests(name, "row index")
+    named = _UNNAMED.fullmatch(name) or suggests(name, "row index")
+    values = survey.whole_numbers(name) if named or words(name) == ["index"] else None
+    return values is not None and len(np.unique(values)) >= 10 and bool(named or values.min() <= 1)
 
 
 def identifier_rank(survey: Survey, name: str) -> float:

@@ -120,7 +120,8 @@ def _named_parts(survey: Survey, names: list[str]) -> list[str]:
 
 def _counts_to(survey: Survey, name: str | None, most: int) -> bool:
     """Whether the cells spread over 1 to `most` as months or days do, unlike floors or rooms."""
-    values = survey.whole_numbers(name) if name else None
+    short = name and all(len(text) <= 4 for text in survey.texts[name][:5])
+    values = survey.whole_numbers(name) if name and short else None
     if values is None or values.min() < 1 or not 0.85 * most <= values.max() <= most:
         return False
     return bool(0.35 * most < np.median(values) < 0.7 * most)

@@ -11,7 +11,6 @@ from hpnet.errors import HpnetError
 from hpnet.tables.calendars import has_year_and_word
 from hpnet.tables.cells import as_text, map_distinct, match_column, row_hashes
 from hpnet.tables.dates import date_text, infer_date_format
-from hpnet.tables.numbers import plain_numbers
 from hpnet.tables.origin import origin_of
 
 _SAMPLE_ROWS = 4000
@@ -62,9 +61,14 @@ class Survey:
 
     def whole_numbers(self, name: str) -> np.ndarray | None:
         """The sample's filled cells, if there are some and all are whole numbers."""
-        values = plain_numbers(pd.Series(self.texts[name], dtype="str"))
-        whole = values is not None and len(values) and np.isfinite(values).all()
-        return values if whole and values is not None and not (values % 1).any() else None
+        texts = self.texts[name]
+        if not len(texts) or not texts[0][-1].isdigit():
+            return None
+        try:
+            values = texts.astype(float)
+        except ValueError:
+            return None
+        return values if (values == np.floor(values)).all() and np.isfinite(values).all() else None
 
     def neighbour(self, name: str, step: int) -> str | None:
         """The column `step` places to the right."""

@@ -27,6 +27,8 @@ def is_missing(text: str) -> bool:
 
 def as_text(cell: Any) -> str:
     """The cell as it would be typed, or '' if it is missing."""
+    if type(cell) is str and cell.isascii() and cell.replace(".", "", 1).isdigit():
+        return cell
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
     text = " ".join(unicodedata.normalize("NFKC", str(cell)).split())

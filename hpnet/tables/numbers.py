@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hpnet.tables.calendars import western_years
 from hpnet.tables.cells import as_text, map_distinct
@@ -173,7 +174,9 @@ def usual_unit(header: str, cells: Iterable[Any]) -> str:
     """The unit of most cells or, where most are bare numbers, the header's unit of area."""
     units: Counter[str] = Counter()
     for cell, count in Counter(cells).items():
-        if quantity := split_quantity(as_text(cell)):
+        if isinstance(cell, str) and cell.replace(".", "", 1).isdecimal():
+            units[""] += count
+        elif quantity := split_quantity(as_text(cell)):
             units[quantity.unit] += count
     if units and (unit := units.most_common(1)[0][0]):
         return unit
@@ -226,18 +229,17 @@ def plain_numbers(cells: pd.Series) -> np.ndarray | None:
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(float, na_value=np.nan)
     if isinstance(cells.dtype, pd.StringDtype):
+        texts = pa.array(cells)
+        # Arrow is slow to fail, so a few cells go first.
         with suppress(ValueError):
-            return _cast(cells.mask(cells == ""))
+            _cast(texts[:20])
+            return _cast(texts)
     return None
 
 
-def _all_plain(cells: pd.Series) -> np.ndarray | None:
-    """`plain_numbers`, without trying a long column whose first cells already fail."""
-    return None if plain_numbers(cells.head(_MANY_CELLS)) is None else plain_numbers(cells)
-
-
-def _cast(texts: pd.Series) -> np.ndarray:
-    return pa.array(texts).cast(pa.float64()).to_numpy(zero_copy_only=False)
+def _cast(texts: pa.Array) -> np.ndarray:
+    filled = pc.if_else(pc.equal(texts, ""), None, texts)
+    return filled.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
 def read_numbers(
@@ -247,14 +249,17 @@ def read_numbers(
     read = partial(read_number, decimal=decimal, unit=unit, regional=regional)
     if pd.api.types.is_numeric_dtype(cells.dtype):
         values = cells.to_numpy(float, na_value=np.nan)
-    elif decimal == "." and len(cells) > _MANY_CELLS and (cast := _all_plain(cells)) is not None:
+    elif decimal == "." and len(cells) > _MANY_CELLS and (cast := plain_numbers(cells)) is not None:
         values = cast
     elif isinstance(cells.dtype, pd.StringDtype) and len(cells) > _MANY_CELLS:
         # Bare numbers, which most cells are, need not pass through Python.
         bare = cells.str.fullmatch(rf"-?[0-9]+(?:[{decimal}][0-9]+)?", na=False).to_numpy(bool)
         texts = cells[bare].str.replace(",", ".") if decimal == "," else cells[bare]
         values = np.empty(len(cells))
-        values[bare], values[~bare] = _cast(texts), map_distinct(cells[~bare], read, float)
+        values[bare], values[~bare] = (
+            _cast(pa.array(texts)),
+            map_distinct(cells[~bare], read, float),
+        )
     else:
         values = map_distinct(cells, read, float)
     return np.where(abs(values) < _LARGEST, values, np.nan)
