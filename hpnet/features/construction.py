@@ -42,8 +42,10 @@ class Construction:
         year = np.floor(sales.numbers[new, built])
         years = np.unique(year)
         grid = np.stack(np.meshgrid(years, _AGES, indexing="ij"), axis=2)
-        shifts = np.median(own[KDTree(np.column_stack([year, ages])).query(grid, _NEAREST)[1]], 2)
-        shifts[(shifts > -LAND_DISCOUNT) | (_AGES == FINISHED_AGE)] = 0
+        near = own[KDTree(np.column_stack([year, ages])).query(grid, _NEAREST)[1]]
+        # Where finished homes also sold at this stage, the home is taken for finished.
+        land = (np.quantile(near, 0.8, axis=2) < -LAND_DISCOUNT) & (_AGES < FINISHED_AGE)
+        shifts = np.median(near, axis=2) * land
         fitted = cls(years, shifts)
         excess = (own - fitted._shift(year, ages)) ** 2 - residuals.var()
         stage = abs(ages[:, None] - _AGES[:-1]).argmin(axis=1)

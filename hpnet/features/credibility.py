@@ -19,7 +19,8 @@ ERRORS = "one price for several houses", "a gross recording error"
 _GROSS_FACTOR = 7  # A slipped digit is beyond it; most ruins and bare plots are not.
 _GROSS_DEVIATIONS = 7
 _FEWEST_DATED = 30
-_WORTH_A_REFIT = 0.003
+RARE = 0.003
+"""Under this share of the sales, faulty ones are not worth fitting the hedonic model again."""
 
 
 @dataclass
@@ -75,7 +76,7 @@ def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOpt
         },
     )
     review.reasons = np.where(reasons == "", review.reasons, reasons)
-    if np.mean(reasons != "") > _WORTH_A_REFIT:
+    if np.mean(reasons != "") > RARE:
         kept = review.reasons == ""
         review.hedonic = fit_hedonic(sales[kept], encoding)
         review.credibility[kept] = credibility_of(review.hedonic)

@@ -14,7 +14,7 @@ from hpnet.data.schema import Schema
 from hpnet.data.screening import require_few_errors
 from hpnet.data.splits import TEST, TRAIN, VALIDATION
 from hpnet.features.construction import Construction, year_built_column
-from hpnet.features.credibility import ERRORS, NO_DATE, Review, review_sales
+from hpnet.features.credibility import ERRORS, NO_DATE, RARE, Review, review_sales
 from hpnet.features.encoding import Encoding
 from hpnet.features.hedonic import Hedonic
 from hpnet.features.increasing_columns import named_increasing
@@ -38,12 +38,25 @@ class Dataset:
     """The rows left out: row, identifier, price, part and reason."""
     unread: dict[str, np.ndarray]
     """For each column, the rows whose cells could not be read."""
+    doubted: Houses
+    """The training rows that were left out for their prices."""
     rival: np.ndarray | None = None
     """Someone else's values of the test rows."""
 
     @cached_property
     def similarity(self) -> Similarity:
         return Similarity.fit(self.train.sales, self.encoding, self.hedonic)
+
+    @cached_property
+    def calibrating(self) -> Houses:
+        """The validation rows, screened as the training rows were, since a range is for a home."""
+        if len(self.doubted) <= RARE * len(self.train.sales) or self.options.rules_of:
+            return self.validation
+        # The screened training rows come too: they show which prices were shared.
+        sales = Houses.join([self.validation, self.train.sales, self.doubted])
+        review = review_sales(sales, self.encoding, self.train.built, self.options)
+        kept = review.reasons[: len(self.validation)] == ""
+        return self.validation[kept] if kept.sum() >= 2 else self.validation
 
     @property
     def everything(self) -> TrainingSales:
@@ -66,16 +79,19 @@ class Dataset:
     @cached_property
     def _widened(self) -> tuple[TrainingSales, pd.DataFrame]:
         groups = [self.train.sales, self.validation, self.test]
+        groups += [] if self.options.rules_of else [self.doubted]
         sales, built = Houses.join(groups), self.train.built
-        parts = np.repeat([TRAIN, VALIDATION, TEST], list(map(len, groups)))
+        parts = np.repeat([TRAIN, VALIDATION, TEST, -1][: len(groups)], list(map(len, groups)))
         review = review_sales(sales, self.encoding, built, self.options)
         review.reasons[parts == TRAIN] = ""
+        held = screened_rows(sales[parts >= 0], parts[parts >= 0], review.reasons[parts >= 0])
+        review.reasons[parts < 0] = "doubted"
         widened = _training_sales(sales, review, built, self.options)
         # The same base as the training index, so that values keep their meaning.
         days = self.train.sales.day
         shift = np.mean(self.train.index(days) - widened.index(days), where=_usable(days))
         widened.index = widened.index.shifted(float(shift))
-        return widened, screened_rows(sales, parts, review.reasons)
+        return widened, held
 
     @cached_property
     def fingerprint(self) -> str:
@@ -119,6 +135,7 @@ def load_dataset(
         split.split_name,
         screened_rows(sales, split.parts, split.reasons),
         split.unread,
+        train[review.reasons != ""],
         None if split.rival is None else split.rival[split.kept(TEST)],
     )
 

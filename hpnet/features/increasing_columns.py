@@ -41,12 +41,21 @@ def increasing_columns(
         for at in clear
         if at in sizes
         or columns[at].order
-        or any(suggests(columns[at].name, meaning) for meaning in ("size", "quality", "bathrooms"))
+        or any(suggests(columns[at].name, meaning) for meaning in ("size", "quality"))
     ]
     found: dict[int, Kind] = {
         at: "graded" if columns[at].order else "size" if at in sizes else "inferred"
         for at in inferred[:_MOST_INFERRED]
     }
+    # A bathroom adds little once the size is known, so the sales need only not deny it.
+    denied = _raising_price(sales, hedonic, -1)
+    for at, column in enumerate(columns):
+        if (
+            suggests(column.name, "bathrooms")
+            and at not in denied
+            and _distinct(sales.numbers[:, at]) > 1
+        ):
+            found[at] = "graded"
     for at in named_increasing(schema, options):
         if _distinct(sales.numbers[:, at]) > 1:
             found[at] = "named"
@@ -77,9 +86,9 @@ def named_increasing(schema: Schema, options: DataOptions) -> list[int]:
     return positions
 
 
-def _raising_price(sales: Houses, hedonic: Hedonic) -> list[int]:
-    """The numbers of which more is clearly worth more, the most telling first."""
-    slopes = hedonic.slopes[: sales.numbers.shape[1]]
+def _raising_price(sales: Houses, hedonic: Hedonic, sign: int = 1) -> list[int]:
+    """The numbers of which more is clearly worth more (or, at -1, less), the most telling first."""
+    slopes = sign * hedonic.slopes[: sales.numbers.shape[1]]
     chance = _CLEAR * robust_deviation(hedonic.residuals) / np.sqrt(len(sales))
     return [at for at in np.argsort(-slopes, kind="stable").tolist() if slopes[at] > chance]
 

@@ -19,7 +19,7 @@ _SAMPLE_ROWS = 3000
 
 def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valuer:
     """A valuer that knows the training rows, and takes its ranges from the validation rows."""
-    past, held, encoding = dataset.train, dataset.validation, dataset.encoding
+    past, held, encoding = dataset.train, dataset.calibrating, dataset.encoding
     columns = increasing_columns(dataset.schema, past.sales, dataset.hedonic, dataset.options)
     increasing = Increasing.fit(predictor, past, encoding, columns)
     familiarity = Familiarity.fit(dataset.schema, past.sales, encoding, dataset.hedonic)
@@ -43,7 +43,7 @@ def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valu
         dataset.construction,
         calibration,
         Provenance.of(dataset, prediction.value),
-        Memory(typical_error=Memory.typical(prediction.value + level - np.log(held.price))),
+        Memory.from_unseen(prediction.value + level - np.log(held.price)),
     )
 
 

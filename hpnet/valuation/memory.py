@@ -22,14 +22,14 @@ class Memory:
     typical_error: float = 0.0
     """The usual size of a log error on a sale that the model has not learnt from."""
 
-    @staticmethod
-    def typical(errors: np.ndarray) -> float:
-        """The mean size of these errors, with the wildest held in."""
-        return float(abs(errors).clip(max=_REACH * np.mean(abs(errors))).mean())
+    @classmethod
+    def from_unseen(cls, errors: np.ndarray) -> "Memory":
+        """From the log errors on sales that the model has not learnt from."""
+        return cls(0.0, _typical(errors))
 
     def given(self, learnt_errors: np.ndarray) -> "Memory":
         """This memory, for a model with these log errors on sales that it has learnt from."""
-        leverage = 1 - self.typical(learnt_errors) / (self.typical_error or 1)
+        leverage = 1 - _typical(learnt_errors) / (self.typical_error or 1)
         return Memory(float(np.clip(leverage, 0, _MOST_LEVERAGE)), self.typical_error)
 
     def forgotten(self, values: np.ndarray, query: Query, search: Search) -> np.ndarray:
@@ -42,3 +42,9 @@ class Memory:
             pulls = own * (prices[sales] - values[rows, None]).clip(-cap, cap)
             lean[rows] = pulls.sum(axis=1) / np.sqrt(own.sum(axis=1).clip(1))
         return values - lean * self.leverage / (1 - self.leverage)
+
+
+def _typical(errors: np.ndarray) -> float:
+    """The mean size of the errors, without the wild ones, which screening treats unevenly."""
+    sizes = abs(errors)
+    return float(sizes[sizes <= 5 * np.median(sizes)].mean())

@@ -59,7 +59,7 @@ def completed(valuer: Valuer) -> Valuer:
     values = valuer.predictor.predict(past.query(sample)).value
     # The ranges were fitted to unseen sales' errors, and so still show their usual size.
     ranges = valuer.calibration.ranges
-    memory = Memory(typical_error=Memory.typical(ranges.scores * np.exp(ranges.coefficients[0])))
+    memory = Memory.from_unseen(ranges.scores * np.exp(ranges.coefficients[0]))
     return replace(
         valuer,
         past=past,

@@ -27,7 +27,7 @@ from hpnet.valuation.novelty import Familiarity, Novelty
 from hpnet.valuation.predictor import Prediction, Predictor
 from hpnet.valuation.provenance import Provenance
 from hpnet.valuation.terms import Terms
-from hpnet.valuation.warnings import Reason, Warnings, confidence, warning_texts
+from hpnet.valuation.warnings import USELESS_FSD, Reason, Warnings, confidence, warning_texts
 
 _ROWS_AT_ONCE = 100_000
 _LONGEST_FORECAST = 36
@@ -155,6 +155,7 @@ class Valuer:
         half, deviation = np.minimum(half, 10), np.minimum(deviation, 2)
         decimals = max(2, 7 - int(self.calibration.centre / np.log(10)))
         fsd = np.sqrt(np.expm1(deviation**2)).round(5)
+        novelty.note(Reason("the sales leave its value wide open", "none"), fsd > USELESS_FSD, 0.0)
         columns = {
             "estimate": np.exp(log_estimate).round(decimals),
             "lower": np.exp(log_estimate - half).round(decimals),

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 GRADES = ("none", "low", "medium", "high")
-_FSD_LIMITS = (0.13, 0.2, 1.0)
-"""The largest FSD of a value of high, medium and low confidence."""
+_FSD_LIMITS = (0.13, 0.2)
+"""The largest FSD of a value of high and of medium confidence."""
+USELESS_FSD = 1.0
 
 
 class Reason(NamedTuple):
@@ -36,7 +37,7 @@ def warning_texts(warnings: Warnings, rows: int) -> np.ndarray:
 
 def confidence(fsd: np.ndarray, warnings: Warnings) -> np.ndarray:
     """Each house's grade: that of its FSD, or the lowest that one of its warnings allows."""
-    grade = len(_FSD_LIMITS) - np.searchsorted(_FSD_LIMITS, fsd)
+    grade = len(GRADES) - 1 - np.searchsorted(_FSD_LIMITS, fsd)
     for reason, mask in warnings.items():
         grade[mask] = np.minimum(grade[mask], GRADES.index(reason.at_most))
     return np.array(GRADES, dtype=object)[grade]

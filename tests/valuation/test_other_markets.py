@@ -1,0 +1,86 @@
+"""Markets that need care: identical flats, land sold before building, and named columns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import dataset_of, train
+
+import hpnet
+from hpnet.data.simulation import simulate_market
+
+
+def flats(rows):
+    """Twelve blocks with two kinds of flat, so that most sales have exact twins."""
+    random = np.random.default_rng(0)
+    place, level = random.normal([45, -30], 0.02, (12, 2)), random.normal(0, 0.3, (12, 2))
+    block, kind, month = (random.integers(0, most, rows) for most in (12, 2, 12))
+    worth = np.exp(12 + 0.4 * kind + level[block, 0] + 0.3 * level[block, 1] * kind)
+    table = pd.DataFrame(place[block].round(5), columns=["latitude", "longitude"]).assign(
+        flat_id=[f"U{at:05}" for at in range(rows)],
+        area=50 + 30 * kind,
+        sale_date=[f"2023-{at + 1:02}-01" for at in month],
+        price=(worth * np.exp(random.normal(0, 0.04, rows))).round(-3),
+    )
+    return table, worth
+
+
+@pytest.mark.parametrize("absent", [[], ["sale_date"]], ids=["dated sales", "undated sales"])
+def test_identical_flats_are_evidence_for_each_other_but_not_for_themselves(absent):
+    table, worth = flats(1200)
+    sold, new = (part.drop(columns=absent) for part in (table[:1000], table[1000:]))
+    model = train("comparables", dataset_of(sold), max_epochs=12)[1]
+    explained = model.explain(new.drop(columns="sale_date", errors="ignore"))
+    assert np.median(abs(explained.estimate / worth[1000:] - 1)) < 0.02
+    assert (
+        explained.comparables.query("distance_km == 0").groupby("house").size() >= 8
+    ).sum() == 200
+    cited = model.explain(sold.assign(flat_id="flat " + sold["flat_id"].str[1:])).comparables
+    assert not (cited["identifier"] == sold["flat_id"].to_numpy()[cited["house"]]).any()
+    assert model.learnt(model.read(sold)[0]).all()
+    assert model.learnt(model.read(new)[0]).mean() < 0.02
+
+
+def test_a_sale_of_the_lot_is_no_evidence_for_the_home_built_on_it():
+    market = simulate_market(1000)
+    sales = market.sales
+    late = sales.index[sales["sale_date"] > "2024"][:60]
+    sales.loc[late, "built"] = 2023
+    lots = sales.loc[late].assign(sale_date="2022-05-01", price=sales["price"] // 5)
+    dataset = dataset_of(pd.concat([sales, lots], ignore_index=True), split="random")
+    assert set(dataset.screened["reason"]) == {"sold before the home was built"}
+    model = train("comparables", dataset, max_epochs=12)[1]
+    homes = sales.loc[late].drop(columns="sale_date")
+    explained = model.explain(homes)
+    assert not explained.comparables["price"].isin(lots["price"]).any()
+    assert np.median(explained.estimate / homes["price"]) == pytest.approx(1, abs=0.08)
+    then = model.predict(homes, as_of="2022-05-01")
+    assert then["warning"].str.contains("valued as land").all()
+    assert np.median(then["estimate"] / lots["price"]) == pytest.approx(1, abs=0.2)
+
+
+@pytest.mark.parametrize("name", ["comparables", "mlp"])
+def test_a_named_column_never_lowers_any_value(name):
+    sales, houses = simulate_market(400).sales, simulate_market(200, seed=1).sales
+    order = {"style": ["terraced", "semi-detached", "detached"]}
+    model = train(name, dataset_of(sales, increasing=["bedrooms", "lot"], order=order))[1]
+    steps = {"bedrooms": [1, 2, 3, 4, 9], "lot": [90, 400, 401, 2000], **order}
+    for column, values in steps.items():
+        estimates = [
+            model.predict(houses.assign(**{column: value}))["estimate"] for value in values
+        ]
+        assert (np.diff(np.log(estimates), axis=0) > -1e-6).all()
+
+
+def test_only_numbers_can_be_named_increasing():
+    with pytest.raises(hpnet.HpnetError, match=r"'style'.*--data\.order"):
+        dataset_of(simulate_market(100).sales, increasing=["style"])
+
+
+def test_a_model_records_where_it_came_from():
+    dataset = dataset_of(simulate_market(100).sales, exclude=["lot"])
+    first, again, other = (train("mlp", dataset, seed)[1] for seed in (0, 0, 1))
+    first.save("model.hpnet")
+    recorded = hpnet.load("model.hpnet").provenance
+    assert recorded.identifier == again.provenance.identifier != other.provenance.identifier
+    assert recorded.data_options["exclude"] == ["lot"]
+    assert recorded.version[0].isdigit()
