@@ -19,6 +19,7 @@ _PATTERNS = {
     "built": r"buil[dt]|blt|constr|baujahr|bouwjaar|bygg|costruz|budow"
     r"|건축|建成|建築|建筑|постройк",
     "bathrooms": r"bath|\bbad|bagni|baños|卫",
+    "land": r"\b(p?lot|land|grundstück|terrain|tomt)\b",
     "viewing": r"open house|viewing|showing",
     "year": r"year|\byr|jahr|ann[eé]e|año|年|^(계약|거래)?(년|연도|년도)$",
     "month": r"month|\bmo\b|\bmosold|monat|\bmois|\bmes\b|月|월$",

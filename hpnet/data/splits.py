@@ -12,6 +12,7 @@ from hpnet.tables.cells import as_labels
 from hpnet.tables.dates import to_dates
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
+_CROWD = 5
 
 
 def canonical_order(sales: Houses) -> np.ndarray:
@@ -34,6 +35,8 @@ def split_sales(sales: Houses, options: DataOptions) -> tuple[np.ndarray, str]:
     random = np.random.default_rng(options.split_seed)
     # Rows that cannot be told apart stay together, or one would give the other's price away.
     groups = pd.factorize(sales.keys[:, 1])[0]
+    if not options.rules_of:
+        groups = _with_crowds_parted(groups, sales.identifier)
     newest = _newest(sales, options.test_share)
     kind = options.split if options.split != "auto" else "time" if newest.any() else "random"
     if kind == "parcel":
@@ -61,6 +64,15 @@ def split_sales(sales: Houses, options: DataOptions) -> tuple[np.ndarray, str]:
         * VALIDATION
     )
     return parts, name
+
+
+def _with_crowds_parted(groups: np.ndarray, identifiers: np.ndarray) -> np.ndarray:
+    """Many identical homes, each with its own identifier, are flats, and not copies of one row."""
+    crowded = np.flatnonzero((np.bincount(groups)[groups] >= _CROWD) & (identifiers != ""))
+    homes = pd.DataFrame({"group": groups[crowded], "name": identifiers[crowded]})
+    parted = groups.copy()
+    parted[crowded] = len(groups) + homes.groupby(["group", "name"]).ngroup()
+    return parted
 
 
 def validation_rows(rows: int, share: float | None = None) -> int:

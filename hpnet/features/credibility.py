@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 from hpnet.data.houses import Houses
 from hpnet.data.options import DataOptions
@@ -11,13 +12,12 @@ from hpnet.data.periods import sales_end
 from hpnet.data.screening import by_day, first_reasons
 from hpnet.features.construction import FINISHED_AGE, LAND_DISCOUNT, Construction, age_at_sale
 from hpnet.features.encoding import Encoding
-from hpnet.features.hedonic import Hedonic, fit_hedonic, robust_deviation
+from hpnet.features.hedonic import Hedonic, fit_hedonic, robust_deviation, spread_out
 
 BEFORE_BUILDING = "sold before the home was built"
 NO_DATE = "no sale date, in a moving market"
 ERRORS = "one price for several houses", "a gross recording error"
-_GROSS_FACTOR = 7  # A slipped digit is beyond it; most ruins and bare plots are not.
-_GROSS_DEVIATIONS = 7
+_WITNESSES = 3
 _FEWEST_DATED = 30
 RARE = 0.003
 """Under this share of the sales, faulty ones are not worth fitting the hedonic model again."""
@@ -48,8 +48,9 @@ def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOpt
     """
     if options.rules_of:
         hedonic = fit_hedonic(sales, encoding)
-        reasons = _implausible(sales, hedonic.residuals, options)
-        return Review(hedonic, reasons, credibility_of(hedonic))
+        gross = abs(hedonic.residuals) > max(np.log(7), 7 * robust_deviation(hedonic.residuals))
+        reasons = _implausible(sales, hedonic.residuals, gross, options)
+        return Review(hedonic, reasons, credibility_of(sales, encoding, hedonic))
     # The few sales after the real end must not carry the index on by themselves.
     sales = replace(sales, day=np.minimum(sales.day, sales_end(sales.day)))
     ages = age_at_sale(sales, built)
@@ -57,7 +58,8 @@ def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOpt
     # The lots of one new street would vouch for each other's prices, so they get no say.
     hedonic = fit_hedonic(sales, encoding, ~unbuilt if unbuilt.mean() < 0.3 else None)
     residuals, deviation = hedonic.residuals, robust_deviation(hedonic.residuals)
-    review = Review(hedonic, _implausible(sales, residuals, options), credibility_of(hedonic))
+    credibility = credibility_of(sales, encoding, hedonic)
+    review = Review(hedonic, _implausible(sales, residuals, credibility == 0, options), credibility)
     if not options.screen:
         return review
     dated = sales.day[sales.dated]
@@ -79,23 +81,48 @@ def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOpt
     if np.mean(reasons != "") > RARE:
         kept = review.reasons == ""
         review.hedonic = fit_hedonic(sales[kept], encoding)
-        review.credibility[kept] = credibility_of(review.hedonic)
+        review.credibility[kept] = credibility_of(sales[kept], encoding, review.hedonic)
     return review
 
 
-def credibility_of(hedonic: Hedonic) -> np.ndarray:
-    """1 for an ordinary price, falling to 0 for one far from what the home and its area suggest."""
-    deviation = robust_deviation(hedonic.residuals)
+def credibility_of(sales: Houses, encoding: Encoding, hedonic: Hedonic) -> np.ndarray:
+    """1 for an ordinary price, falling to 0 for an odd one that no other sale bears out."""
+    residuals, deviation = hedonic.residuals, robust_deviation(hedonic.residuals)
     doubted, disbelieved = max(3.5 * deviation, np.log(1.75)), max(6 * deviation, np.log(2.75))
-    return np.interp(hedonic.surprises, [doubted, disbelieved], [1.0, 0.0]).astype(np.float32)
+    odd = np.flatnonzero(abs(residuals) > doubted)
+    sign, support = np.sign(residuals[odd, None]), np.zeros(len(odd))
+    if len(odd) and len(sales) > 2 * _WITNESSES:
+        # Most of the homes like it are as odd: it is a kind of property, such as a parking space.
+        kinds = _kinds(sales, encoding, hedonic)
+        alike = KDTree(kinds, balanced_tree=False).query(kinds[odd], _WITNESSES + 1)[1][:, 1:]
+        support = np.median(residuals[alike] * sign, axis=1)
+    if hedonic.neighbours.size:
+        # A sale next door is as odd: the cause lies in the place.
+        next_door = np.zeros((len(sales), _WITNESSES), dtype=np.float32)
+        next_door[sales.located] = residuals[sales.located][hedonic.neighbours[:, :_WITNESSES]]
+        support = np.maximum(support, (next_door[odd] * sign).max(axis=1))
+    credibility = np.ones(len(sales), dtype=np.float32)
+    credibility[odd] = np.interp(
+        abs(residuals[odd]) - support.clip(0), [doubted, disbelieved], [1, 0]
+    )
+    return credibility
 
 
-def _implausible(sales: Houses, residuals: np.ndarray, options: DataOptions) -> np.ndarray:
+def _kinds(sales: Houses, encoding: Encoding, hedonic: Hedonic) -> np.ndarray:
+    """Each sale as a point, made of what its most telling columns add to its price."""
+    effects = zip(hedonic.category_effects, encoding.codes(sales).T, strict=True)
+    parts = [*(encoding.attributes(sales) * hedonic.slopes).T, *(each[at] for each, at in effects)]
+    parts = sorted(parts, key=np.std)[-5:] or [np.zeros(len(sales))]
+    return spread_out(np.column_stack(parts))
+
+
+def _implausible(
+    sales: Houses, residuals: np.ndarray, gross: np.ndarray, options: DataOptions
+) -> np.ndarray:
     """Prices that the hedonic model cannot believe. Never applied to rows that are scored."""
     if not options.screen:
         return first_reasons(len(sales), {})
     deviation = robust_deviation(residuals)
-    gross = abs(residuals) > max(np.log(_GROSS_FACTOR), _GROSS_DEVIATIONS * deviation)
     # Several houses bought together each carry the whole price, far above their own value.
     high = sales.dated & (residuals > max(np.log(1.6), 3 * deviation))
     bundled = np.zeros(len(sales), dtype=bool)

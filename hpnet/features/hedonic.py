@@ -16,7 +16,6 @@ from hpnet.tables.dates import DAYS_IN_MONTH
 
 _ROUNDS = 5
 _NEIGHBOURS = 10
-_NEXT_DOOR = 3
 _SHRINKAGE = 8.0
 
 
@@ -28,8 +27,8 @@ class Hedonic:
     category_effects: list[np.ndarray]
     residuals: np.ndarray
     """Each sale's log price less the model's value of it."""
-    surprises: np.ndarray
-    """The size of each residual, less what the next door sales' own residuals bear out."""
+    neighbours: np.ndarray
+    """(located sales, 10): the nearest others, or nothing in a market with too few."""
 
 
 def fit_hedonic(sales: Houses, encoding: Encoding, heard: np.ndarray | None = None) -> Hedonic:
@@ -74,13 +73,7 @@ def fit_hedonic(sales: Houses, encoding: Encoding, heard: np.ndarray | None = No
             local[sales.located] = without(2)[sales.located][neighbours].mean(axis=1)
             update(2, local)
     residuals -= np.median(residuals)
-    surprises = abs(residuals)
-    if neighbours.size:
-        own = residuals[sales.located]
-        # A second sale as odd in the same direction makes an odd price likelier to be real.
-        support = (own[neighbours[:, :_NEXT_DOOR]] * np.sign(own)[:, None]).max(axis=1)
-        surprises[sales.located] -= support.clip(0, abs(own))
-    return Hedonic(index, slopes * attributes.std(axis=0), effects, residuals, surprises)
+    return Hedonic(index, slopes * attributes.std(axis=0), effects, residuals, neighbours)
 
 
 def robust_deviation(values: np.ndarray) -> float:

@@ -67,7 +67,8 @@ def size_columns(schema: Schema, sales: Houses, hedonic: Hedonic) -> list[int]:
     measures = [at for at, values in enumerate(sales.numbers.T) if _is_measure(values)]
     # Whatever it is called, the measure that raises the price most is the home's size.
     main = [at for at in _raising_price(sales, hedonic) if at in measures][:1]
-    named = [at for at in measures if suggests(schema.names("number")[at], "size")]
+    names = schema.names("number")
+    named = [at for at in measures if suggests(names[at], "size") or suggests(names[at], "land")]
     return sorted({*main, *named}, key=lambda at: -hedonic.slopes[at])
 
 

@@ -214,14 +214,20 @@ class Recogniser:
 
     @cached_property
     def _twins(self) -> np.ndarray:
-        """For each sale, how many identifiers there are among the homes identical to it."""
-        return _distinct_within(self.past.sales.keys[:, 2], self.past.sales.identifier)
+        """For each sale, how many homes are identical to it, itself included."""
+        return self._homes_within(self.past.sales.keys[:, 2])
 
     @cached_property
     def _twins_in_month(self) -> np.ndarray:
         sales = self.past.sales
-        month = _months(sales.day).astype(np.uint64)
-        return _distinct_within(sales.keys[:, 2] ^ month, sales.identifier)
+        return self._homes_within(sales.keys[:, 2] ^ _months(sales.day).astype(np.uint64))
+
+    def _homes_within(self, groups: np.ndarray) -> np.ndarray:
+        """Two identifiers with one price may be one home that was listed twice."""
+        sales = self.past.sales
+        return np.minimum(
+            *(_distinct_within(groups, each) for each in (sales.identifier, sales.price))
+        )
 
 
 def _months(days: np.ndarray) -> np.ndarray:

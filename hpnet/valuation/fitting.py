@@ -14,7 +14,7 @@ from hpnet.valuation.predictor import Predictor
 from hpnet.valuation.provenance import Provenance
 from hpnet.valuation.valuer import Valuer
 
-_SAMPLE_ROWS = 3000
+_SAMPLE_ROWS = 2000
 
 
 def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valuer:
@@ -50,6 +50,10 @@ def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valu
 def final_valuer(scored: Valuer, dataset: Dataset, predictor: Predictor) -> Valuer:
     """The valuer to save: it draws on every sale, and keeps the scored valuer's calibration."""
     final = replace(scored, past=dataset.everything, predictor=predictor)
+    columns = increasing_columns(
+        dataset.schema, dataset.train.sales, dataset.hedonic, dataset.options
+    )
+    final.increasing = Increasing.fit(predictor, dataset.everything, dataset.encoding, columns)
     sample = dataset.train.sample(_SAMPLE_ROWS)
     before, after = (each.model_values(dataset.train.query(sample)) for each in (scored, final))
     final.calibration = scored.calibration.carried_over(before, after)

@@ -84,3 +84,17 @@ def test_a_model_records_where_it_came_from():
     assert recorded.identifier == again.provenance.identifier != other.provenance.identifier
     assert recorded.data_options["exclude"] == ["lot"]
     assert recorded.version[0].isdigit()
+
+
+def test_parking_spaces_are_learnt_as_a_kind_of_property_and_not_screened():
+    sales, random = simulate_market(1000).sales.assign(kind="house"), np.random.default_rng(0)
+    spaces = sales[:40].assign(
+        kind="parking",
+        area=random.integers(11, 18, 40),
+        bedrooms=0,
+        price=(6000 * random.lognormal(0, 0.15, 40)).round(),
+    )
+    dataset = dataset_of(pd.concat([spaces[:30], sales[40:]]))
+    assert dataset.screened.empty
+    valued = train("comparables", dataset, max_epochs=18)[1].predict(spaces[30:])
+    assert np.median(valued["estimate"]) == pytest.approx(6000, rel=0.2)
