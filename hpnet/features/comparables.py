@@ -19,8 +19,6 @@ from hpnet.features.training_sales import Query, TrainingSales
 _CANDIDATES_AT_ONCE = 400_000
 _SPARE = 3
 """Candidates beyond those wanted, since some may not be cited."""
-_FADING = 2
-"""How many of a search's last sales have a partly closed gate."""
 _WIDER = 6
 _TIE_BREAK = 0.01
 
@@ -83,8 +81,9 @@ class Search:
         """In pieces: the houses, their rows, and the sales (rows, sales) that could be theirs."""
         houses = self.similarity.describe(query.houses)
         subjects, every = self.recogniser.subjects(query, houses), np.arange(len(query.asked))
+        indexed = self.recogniser.looked_up(query.asked)
         for rows, sales, _ in self._candidates(query, _points(houses), every, np.array([48, 16])):
-            sales = np.sort(sales, axis=1)
+            sales = np.sort(np.column_stack([sales, indexed[rows]]), axis=1)
             sales[:, 1:][sales[:, 1:] == sales[:, :-1]] = -1
             yield subjects, rows, sales
 
@@ -157,7 +156,7 @@ def _first(
     distance += (distance[:, -1:] - distance) * (1 - allowed) ** 4
     order = np.argsort(distance, axis=1, kind="stable")[:, : count + 1]
     distance = np.take_along_axis(distance, order, 1)
-    edge, inner = distance[:, -1:], distance[:, [max(count - 1 - _FADING, 0)]]
+    edge, inner = distance[:, -1:], distance[:, [max(count - 2, 0)]]
     fade = ((edge - distance[:, :-1]) / (edge - inner + 1e-12)).clip(0, 1)
     sales, allowed = (np.take_along_axis(each, order[:, :-1], 1) for each in (sales, allowed))
     return sales, fade, allowed

@@ -17,6 +17,7 @@ from hpnet.features.hedonic import Hedonic, fit_hedonic, robust_deviation, sprea
 BEFORE_BUILDING = "sold before the home was built"
 NO_DATE = "no sale date, in a moving market"
 ERRORS = "one price for several houses", "a gross recording error"
+_DOUBTED_FACTOR = 2
 _WITNESSES = 3
 _FEWEST_DATED = 30
 RARE = 0.003
@@ -88,23 +89,25 @@ def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOpt
 def credibility_of(sales: Houses, encoding: Encoding, hedonic: Hedonic) -> np.ndarray:
     """1 for an ordinary price, falling to 0 for an odd one that no other sale bears out."""
     residuals, deviation = hedonic.residuals, robust_deviation(hedonic.residuals)
-    doubted, disbelieved = max(3.5 * deviation, np.log(1.75)), max(6 * deviation, np.log(2.75))
-    odd = np.flatnonzero(abs(residuals) > doubted)
+    odd = np.flatnonzero(abs(residuals) > np.log(_DOUBTED_FACTOR))
     sign, support = np.sign(residuals[odd, None]), np.zeros(len(odd))
+    usual = np.full(len(odd), deviation)
     if len(odd) and len(sales) > 2 * _WITNESSES:
         # Most of the homes like it are as odd: it is a kind of property, such as a parking space.
         kinds = _kinds(sales, encoding, hedonic)
         alike = KDTree(kinds, balanced_tree=False).query(kinds[odd], _WITNESSES + 1)[1][:, 1:]
         support = np.median(residuals[alike] * sign, axis=1)
     if hedonic.neighbours.size:
+        near = hedonic.neighbours[(np.cumsum(sales.located) - 1)[odd]]
+        nearby = residuals[sales.located][near] * sales.located[odd, None]
         # A sale next door is as odd: the cause lies in the place.
-        next_door = np.zeros((len(sales), _WITNESSES), dtype=np.float32)
-        next_door[sales.located] = residuals[sales.located][hedonic.neighbours[:, :_WITNESSES]]
-        support = np.maximum(support, (next_door[odd] * sign).max(axis=1))
+        support = np.maximum(support, (nearby[:, :_WITNESSES] * sign).max(axis=1))
+        # Where prices scatter widely, a low one is often a ruin's, and says much about the street.
+        usual = np.maximum(usual, nearby.std(axis=1) * (sign[:, 0] < 0))
+    surprise = abs(residuals[odd]) - support * (support > 2.5 * deviation)
+    doubted = np.maximum(4 * usual, np.log(_DOUBTED_FACTOR))
     credibility = np.ones(len(sales), dtype=np.float32)
-    credibility[odd] = np.interp(
-        abs(residuals[odd]) - support.clip(0), [doubted, disbelieved], [1, 0]
-    )
+    credibility[odd] = (1 - (surprise - doubted) / np.log(1.5)).clip(0, 1)
     return credibility
 
 

@@ -74,6 +74,14 @@ class Recogniser:
         numbers = houses.numbers if query.shown is None else self.encoding.attributes(query.asked)
         return Subjects(query, numbers, houses.codes)
 
+    def looked_up(self, houses: Houses) -> np.ndarray:
+        """(houses, 2): a sale with the same identifier, and one at the same place and price.
+
+        In a crowd of identical homes, a search by nearness may miss these. -1 stands for none.
+        """
+        pairs = zip(self._lookups, _lookup_keys(houses), strict=True)
+        return np.column_stack([index.reindex(keys, fill_value=-1) for index, keys in pairs])
+
     def barred(self, subjects: Subjects, rows: np.ndarray, sales: np.ndarray) -> np.ndarray:
         """From 0 to 1, how far each sale must not be evidence for its house."""
         query = subjects.query
@@ -196,6 +204,11 @@ class Recogniser:
         return rebuilt
 
     @cached_property
+    def _lookups(self) -> list[pd.Series]:
+        positions = [pd.Series(range(len(keys)), keys) for keys in _lookup_keys(self.past.sales)]
+        return [each[~each.index.duplicated(keep="last")] for each in positions]
+
+    @cached_property
     def _months_apart(self) -> int:
         """The step between dates that name only a month, a quarter or a year. 0 for exact dates."""
         days = np.unique(self.past.sales.day[self.past.sales.dated])
@@ -228,6 +241,12 @@ class Recogniser:
         return np.minimum(
             *(_distinct_within(groups, each) for each in (sales.identifier, sales.price))
         )
+
+
+def _lookup_keys(houses: Houses) -> list[np.ndarray]:
+    spots = pd.DataFrame(np.column_stack([houses.place.round(3), houses.price]))
+    digits = map_distinct(houses.identifier, _digits)
+    return [digits, pd.util.hash_pandas_object(spots, index=False).to_numpy()]
 
 
 def _months(days: np.ndarray) -> np.ndarray:

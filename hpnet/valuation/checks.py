@@ -57,7 +57,11 @@ def refuse_other_units(houses: Houses, schema: Schema, experience: Experience) -
         values = houses.numbers[known, at]
         if len(values) < _FEWEST_ROWS or len(np.unique(values)) < _FEWEST_VALUES:
             continue
-        usual = np.nanmedian(experience.past.sales.numbers[:, at])
+        small, usual, large = np.nanquantile(
+            experience.past.sales.numbers[:, at], [0.01, 0.5, 0.99]
+        )
+        if np.mean((values < small) | (values > large)) < 0.5:
+            continue  # The sales have a kind of property of this size, such as parking spaces.
         gap = np.log(np.median(values) / usual)
         # Large homes are explained by their other attributes and their neighbours. Units are not.
         unexplained = np.mean(np.sign(gap) * ratios[known] > np.log(3))

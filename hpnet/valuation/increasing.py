@@ -22,8 +22,8 @@ from hpnet.valuation.predictor import Prediction, Predictor
 
 _SAMPLE_ROWS = 800
 _KNOTS = 9
-_TOLERANCE = 0.005
-_EXCEPTIONS = 0.002
+_TOLERANCE = 0.008
+_EXCEPTIONS = 0.003
 _SAFETY = 1.15
 """A new house may react this much further from the curve than those in the sample did."""
 _SIZE_STEP = 1.1
@@ -80,7 +80,7 @@ class Increasing:
             gain = value - before
             if kind == "size":
                 # The home's own size gets a floor at the first sign of need.
-                needed = gain.min() < 0 if at == sizes[0] else np.mean(gain < -0.01) > 0.005
+                needed = np.mean(gain < (0 if at == sizes[0] else -0.015)) > _EXCEPTIONS
                 fitted.floors += [at] * int(needed and len(fitted.floors) < _MOST_FLOORS)
             elif kind != "inferred" or not _reverses(sample.numbers[:, at], gain):
                 ends = [encoding.curves[at](each.numbers[:, at]) for each in (sample, stepped)]
