@@ -20,7 +20,7 @@ _CANDIDATES_AT_ONCE = 400_000
 _SPARE = 3
 """Candidates beyond those wanted, since some may not be cited."""
 _WIDER = 6
-_TIE_BREAK = 0.01
+_TIE_BREAK = 0.002
 
 
 class Comparables(NamedTuple):

@@ -47,7 +47,7 @@ class Construction:
         land = (np.quantile(near, 0.8, axis=2) < -LAND_DISCOUNT) & (_AGES < FINISHED_AGE)
         shifts = np.median(near, axis=2) * land
         fitted = cls(years, shifts)
-        excess = (own - fitted._shift(year, ages)) ** 2 - residuals.var()
+        excess = (own - fitted.shift(year, ages)) ** 2 - residuals.var()
         stage = abs(ages[:, None] - _AGES[:-1]).argmin(axis=1)
         counts = np.bincount(stage, minlength=len(_AGES))
         fitted.variance = (np.bincount(stage, excess, len(_AGES)) / (counts + _NEAREST)).clip(0)
@@ -60,11 +60,11 @@ class Construction:
         if (new := ages < FINISHED_AGE).any():
             # Near the model's date and after it, a home whose year has come is taken to stand.
             new &= (ages < 0) | (houses.day < past.index.last_day - _RECENT_DAYS)
-            shift[new] = self._shift(houses.numbers[new, past.built], ages[new])
+            shift[new] = self.shift(houses.numbers[new, past.built], ages[new])
             variance[new] = np.interp(ages[new], _AGES, self.variance)
         return shift, variance
 
-    def _shift(self, years: np.ndarray, ages: np.ndarray) -> np.ndarray:
+    def shift(self, years: np.ndarray, ages: np.ndarray) -> np.ndarray:
         by_age = np.array([np.interp(years, self.years, shifts) for shifts in self.shifts.T])
         weights = np.array([np.interp(ages, _AGES, unit) for unit in np.eye(len(_AGES))])
         return (by_age * weights).sum(axis=0)

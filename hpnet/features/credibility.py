@@ -55,9 +55,10 @@ def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOpt
     # The few sales after the real end must not carry the index on by themselves.
     sales = replace(sales, day=np.minimum(sales.day, sales_end(sales.day)))
     ages = age_at_sale(sales, built)
-    unbuilt = ages < 0
+    unbuilt, new = ages < 0, ages < FINISHED_AGE
     # The lots of one new street would vouch for each other's prices, so they get no say.
-    hedonic = fit_hedonic(sales, encoding, ~unbuilt if unbuilt.mean() < 0.3 else None)
+    unheard = next((rows for rows in (new, unbuilt) if rows.mean() < 0.3), None)
+    hedonic = fit_hedonic(sales, encoding, None if unheard is None else ~unheard)
     residuals, deviation = hedonic.residuals, robust_deviation(hedonic.residuals)
     credibility = credibility_of(sales, encoding, hedonic)
     review = Review(hedonic, _implausible(sales, residuals, credibility == 0, options), credibility)
@@ -70,7 +71,11 @@ def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOpt
     review.construction = Construction.fit(sales, built, residuals)
     # Homes bought off plan fetch about what they will be worth. Land and teardowns do not.
     mostly_land = unbuilt.any() and np.median(residuals[unbuilt]) < -deviation
-    cheap = (ages < FINISHED_AGE) & (residuals < -max(LAND_DISCOUNT, 2.5 * deviation))
+    cheap = new & (residuals < -max(LAND_DISCOUNT, 2.5 * deviation))
+    if new.any():
+        cheap[new] |= (
+            review.construction.shift(sales.numbers[new, built], ages[new]) < -LAND_DISCOUNT
+        )
     reasons = first_reasons(
         len(sales),
         {

@@ -19,6 +19,7 @@ from hpnet.features.encoding import Encoding
 from hpnet.features.hedonic import Hedonic
 from hpnet.features.increasing_columns import named_increasing
 from hpnet.features.market_index import MarketIndex
+from hpnet.features.recognition import timing_columns
 from hpnet.features.similarity import Similarity
 from hpnet.features.training_sales import TrainingSales
 
@@ -73,7 +74,7 @@ class Dataset:
         sales, built = self.train.sales[rows], self.train.built
         encoding = Encoding.fit(sales)
         review = review_sales(sales, encoding, built, replace(self.options, screen=False))
-        train = _training_sales(sales, review, built, self.options)
+        train = _training_sales(sales, review, built, self.schema, self.options)
         return replace(self, encoding=encoding, hedonic=review.hedonic, train=train)
 
     @cached_property
@@ -86,7 +87,7 @@ class Dataset:
         review.reasons[parts == TRAIN] = ""
         held = screened_rows(sales[parts >= 0], parts[parts >= 0], review.reasons[parts >= 0])
         review.reasons[parts < 0] = "doubted"
-        widened = _training_sales(sales, review, built, self.options)
+        widened = _training_sales(sales, review, built, self.schema, self.options)
         # The same base as the training index, so that values keep their meaning.
         days = self.train.sales.day
         shift = np.mean(self.train.index(days) - widened.index(days), where=_usable(days))
@@ -129,7 +130,7 @@ def load_dataset(
         encoding,
         review.hedonic,
         review.construction,
-        _training_sales(train, review, built, options),
+        _training_sales(train, review, built, split.schema, options),
         sales[split.kept(VALIDATION)],
         sales[split.kept(TEST)],
         split.split_name,
@@ -141,12 +142,14 @@ def load_dataset(
 
 
 def _training_sales(
-    sales: Houses, review: Review, built: int, options: DataOptions
+    sales: Houses, review: Review, built: int, schema: Schema, options: DataOptions
 ) -> TrainingSales:
     index = review.hedonic.index
     if not options.market_index:
         index = MarketIndex.flat(np.minimum(sales.day, index.last_day))
-    return TrainingSales(sales, index, review.credibility, built)[review.reasons == ""]
+    return TrainingSales(sales, index, review.credibility, built, timing_columns(schema))[
+        review.reasons == ""
+    ]
 
 
 def _usable(days: np.ndarray) -> np.ndarray:

@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hpnet.data.headers import suggests
 from hpnet.data.houses import Houses
+from hpnet.data.schema import Schema
 from hpnet.features.encoding import Encoding
 from hpnet.features.similarity import Description
 from hpnet.features.training_sales import Query, TrainingSales
@@ -88,6 +90,10 @@ class Recogniser:
         itself = (sales == rows[:, None]) & query.itself
         sales = np.where(itself, -1, sales)
         close, undated = self._close_in_time(query.days[rows], sales)
+        for at in self.past.timing:
+            undated &= ~(
+                abs(query.asked.numbers[rows, at, None] - self.past.sales.numbers[sales, at]) > 1
+            )
         suspected = np.maximum(close, undated)
         match = self._match(subjects, rows, sales, suspected > 0, close)
         match.mismatch += _OTHER_DAY_CELL * self._other_day(query.days[rows], sales)
@@ -282,3 +288,12 @@ def _letters_and_digits(identifier: Any) -> str:
 
 def _digits(identifier: Any) -> str:
     return re.sub(r"\D", "", str(identifier).removesuffix(".0")).lstrip("0")
+
+
+def timing_columns(schema: Schema) -> list[int]:
+    """The numbers that say when a sale was made, though they do not make a whole date."""
+    return [
+        at
+        for at, name in enumerate(schema.names("number"))
+        if suggests(name, "sale") and any(suggests(name, part) for part in ("year", "month"))
+    ]

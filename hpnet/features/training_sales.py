@@ -23,6 +23,8 @@ class TrainingSales:
     """From 0 to 1: how much each sale may count as a comparable."""
     built: int
     """The position of the year of building among the numbers, or -1."""
+    timing: list[int]
+    """The positions of numbers, such as a month of sale, that tell one sale from another."""
 
     def __getitem__(self, rows: Any) -> "TrainingSales":
         return replace(self, sales=self.sales[rows], credibility=self.credibility[rows])

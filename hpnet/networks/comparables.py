@@ -69,8 +69,11 @@ class ComparablesNetwork(nn.Module):
         width: int,
         channels: int,
         dropout: float,
+        consensus: bool = False,
     ) -> None:
+        """`consensus` lets each row of the grid see how the house's other comparables sold."""
         super().__init__()
+        self.consensus = consensus
         self.members, self.grid_categories, self.dropout = members, grid_categories, dropout
         self.numbers = PeriodicLinear(members, numbers, width)
         self.categories = CategoryLinear(members, levels, width) if levels else None
@@ -78,7 +81,7 @@ class ComparablesNetwork(nn.Module):
         self.base = ExactLinear(members, width, 1)
         columns = 2 * grid_attributes + grid_categories + 4
         self.grid_filters = _filters(members, columns, channels, fan_in=columns)
-        self.grid_price_filters = _filters(members, 3, channels, fan_in=columns)
+        self.grid_price_filters = _filters(members, 3 + 3 * consensus, channels, fan_in=columns)
         self.grid_scores = _filters(members, _HEADS + 1, channels, fan_in=channels)
         self.conditioning = StackedLinear(members, width, channels + _HEADS)
         self.correction_hidden = StackedLinear(members, width + 2 * _HEADS, 48)
@@ -112,7 +115,10 @@ class ComparablesNetwork(nn.Module):
         their_base = sales.base.index_select(1, chosen)
         residual = sales.value.index_select(0, chosen) - their_base
         gap = (their_base.unflatten(1, shape) - base.detach()[..., None]).flatten(1)
-        prices = torch.stack([2 * residual, gap, 2 * gap.abs()], dim=1)
+        columns = [2 * residual, gap, 2 * gap.abs()]
+        if self.consensus:
+            columns += _consensus(residual.unflatten(1, shape), houses.gate, log_distance)
+        prices = torch.stack(columns, dim=1)
 
         context, empty_slot = self.conditioning(encoding).tensor_split([-_HEADS], dim=2)
         filters = self.grid_filters, self.grid_price_filters, self.grid_scores
@@ -174,6 +180,16 @@ class ComparablesNetwork(nn.Module):
         # One mask for all members, from `rand`: on a CPU, F.dropout costs more than the layer.
         kept = torch.rand(x.shape[1:], device=x.device) >= self.dropout
         return x * (kept.to(x.dtype) / (1 - self.dropout))
+
+
+def _consensus(residual: Tensor, gate: Tensor, log_distance: Tensor) -> list[Tensor]:
+    """For each row of the grid: the comparables' mean residual, its own dissent, and the usual."""
+    share = gate / (log_distance.exp() + 0.3)
+    share = share / (share.sum(1, keepdim=True) + 1e-6)
+    mean = (share * residual).sum(2, keepdim=True)
+    dissent = (residual - mean).abs()
+    usual = (share * dissent).sum(2, keepdim=True)
+    return [(4 * each).expand_as(residual).flatten(1) for each in (mean, dissent, usual)]
 
 
 def _filters(*shape: int, fan_in: int) -> nn.Parameter:

@@ -80,6 +80,7 @@ class ComparablesCNN(Regressor):
             members=self.option("members", int(np.clip(round(2 * self._size**-0.6), 1, 8))),
             width=self.option("width", 16 * int(np.clip(round(4 * self._size**0.2), 4, 6))),
             channels=options["channels"],
+            consensus=not dataset.options.rules_of,
             dropout=self.option("dropout", min(0.11 * self._size**-0.4, 0.35)),
         )
 

@@ -58,9 +58,9 @@ def refuse_other_units(houses: Houses, schema: Schema, experience: Experience) -
         if len(values) < _FEWEST_ROWS or len(np.unique(values)) < _FEWEST_VALUES:
             continue
         small, usual, large = np.nanquantile(
-            experience.past.sales.numbers[:, at], [0.01, 0.5, 0.99]
+            experience.past.sales.numbers[:, at], [0.005, 0.5, 0.995]
         )
-        if np.mean((values < small) | (values > large)) < 0.5:
+        if np.mean((values < small) | (values > large)) < 0.4:
             continue  # The sales have a kind of property of this size, such as parking spaces.
         gap = np.log(np.median(values) / usual)
         # Large homes are explained by their other attributes and their neighbours. Units are not.

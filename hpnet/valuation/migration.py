@@ -11,6 +11,7 @@ from hpnet.features.construction import Construction, year_built_column
 from hpnet.features.credibility import review_sales
 from hpnet.features.increasing_columns import increasing_columns, size_columns
 from hpnet.features.market_index import MarketIndex
+from hpnet.features.recognition import timing_columns
 from hpnet.features.similarity import Similarity
 from hpnet.features.training_sales import TrainingSales
 from hpnet.valuation.increasing import Increasing
@@ -22,7 +23,7 @@ _CLASSES = {"Lesson": "TrainingSales", "Likeness": "Similarity"}
 _FIELDS = {"likeness": "similarity", "lesson": "past"}
 _ADDED = {
     "Familiarity": ["sizes"],
-    "Lesson": ["credibility", "built"],
+    "Lesson": ["credibility", "built", "timing"],
     "Valuer": ["similarity", "increasing", "construction", "provenance"],
 }
 _SAMPLE_ROWS = 1000
@@ -53,7 +54,13 @@ def completed(valuer: Valuer) -> Valuer:
     review = review_sales(sales[~stray], encoding, built, options)
     credibility = np.zeros(len(sales), dtype=np.float32)
     credibility[~stray] = review.credibility * (review.reasons == "")
-    past = TrainingSales(sales, _ended(valuer.past.index, sales.day), credibility, built)
+    past = TrainingSales(
+        sales,
+        _ended(valuer.past.index, sales.day),
+        credibility,
+        built,
+        timing_columns(valuer.schema),
+    )
     columns = increasing_columns(valuer.schema, sales, review.hedonic, options)
     sample = past.sample(_SAMPLE_ROWS)
     values = valuer.predictor.predict(past.query(sample)).value
