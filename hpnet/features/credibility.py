@@ -16,7 +16,10 @@ from hpnet.features.hedonic import Hedonic, fit_hedonic, robust_deviation, sprea
 
 BEFORE_BUILDING = "sold before the home was built"
 NO_DATE = "no sale date, in a moving market"
-ERRORS = "one price for several houses", "a gross recording error"
+GROSS_ERROR = "a gross recording error"
+ERRORS = "one price for several houses", GROSS_ERROR
+SLIPPED_DIGIT = np.log(7)
+"""A residual beyond this is a slipped digit. Most ruins and bare plots are within it."""
 _DOUBTED_FACTOR = 2
 _WITNESSES = 3
 _FEWEST_DATED = 30
@@ -33,6 +36,7 @@ class Review:
     """Why each sale is left out, or ''."""
     credibility: np.ndarray
     """From 0 to 1: how much each sale may count as a comparable."""
+    residuals: np.ndarray
     drops_undated: bool = False
     """Whether the market moves too much for a sale with no date to be of use."""
     construction: Construction = field(default_factory=Construction)
@@ -49,9 +53,9 @@ def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOpt
     """
     if options.rules_of:
         hedonic = fit_hedonic(sales, encoding)
-        gross = abs(hedonic.residuals) > max(np.log(7), 7 * robust_deviation(hedonic.residuals))
+        gross = abs(hedonic.residuals) > max(SLIPPED_DIGIT, 7 * robust_deviation(hedonic.residuals))
         reasons = _implausible(sales, hedonic.residuals, gross, options)
-        return Review(hedonic, reasons, credibility_of(sales, encoding, hedonic))
+        return Review(hedonic, reasons, credibility_of(sales, encoding, hedonic), hedonic.residuals)
     # The few sales after the real end must not carry the index on by themselves.
     sales = replace(sales, day=np.minimum(sales.day, sales_end(sales.day)))
     ages = age_at_sale(sales, built)
@@ -61,7 +65,9 @@ def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOpt
     hedonic = fit_hedonic(sales, encoding, None if unheard is None else ~unheard)
     residuals, deviation = hedonic.residuals, robust_deviation(hedonic.residuals)
     credibility = credibility_of(sales, encoding, hedonic)
-    review = Review(hedonic, _implausible(sales, residuals, credibility == 0, options), credibility)
+    review = Review(
+        hedonic, _implausible(sales, residuals, credibility == 0, options), credibility, residuals
+    )
     if not options.screen:
         return review
     dated = sales.day[sales.dated]

@@ -14,7 +14,15 @@ from hpnet.data.schema import Schema
 from hpnet.data.screening import require_few_errors
 from hpnet.data.splits import TEST, TRAIN, VALIDATION
 from hpnet.features.construction import Construction, year_built_column
-from hpnet.features.credibility import ERRORS, NO_DATE, RARE, Review, review_sales
+from hpnet.features.credibility import (
+    ERRORS,
+    GROSS_ERROR,
+    NO_DATE,
+    RARE,
+    SLIPPED_DIGIT,
+    Review,
+    review_sales,
+)
 from hpnet.features.encoding import Encoding
 from hpnet.features.hedonic import Hedonic
 from hpnet.features.increasing_columns import named_increasing
@@ -56,7 +64,9 @@ class Dataset:
         # The screened training rows come too: they show which prices were shared.
         sales = Houses.join([self.validation, self.train.sales, self.doubted])
         review = review_sales(sales, self.encoding, self.train.built, self.options)
-        kept = review.reasons[: len(self.validation)] == ""
+        # An odd price may yet be real, and the range must allow for that.
+        possible = (review.reasons == GROSS_ERROR) & (abs(review.residuals) < SLIPPED_DIGIT)
+        kept = ((review.reasons == "") | possible)[: len(self.validation)]
         return self.validation[kept] if kept.sum() >= 2 else self.validation
 
     @property

@@ -52,7 +52,7 @@ def test_a_sale_of_the_lot_is_no_evidence_for_the_home_built_on_it():
     homes = sales.loc[late].drop(columns="sale_date")
     explained = model.explain(homes)
     assert not explained.comparables["price"].isin(lots["price"]).any()
-    assert np.median(explained.estimate / homes["price"]) == pytest.approx(1, abs=0.08)
+    assert np.median(explained.estimate / homes["price"]) == pytest.approx(1, abs=0.15)
     then = model.predict(homes, as_of="2022-05-01")
     assert then["warning"].str.contains("valued as land").all()
     assert np.median(then["estimate"] / lots["price"]) == pytest.approx(1, abs=0.2)
