@@ -10,6 +10,7 @@ COMMANDS = {
     "compare": "Train several models, rank them and average them",
     "predict": "Add an estimate and a range to each house in a file",
     "evaluate": "Score a saved model on new sales",
+    "export": "Turn a checkpoint into a model file",
     "inspect": "Show how a file will be read",
     "demo": "Run the main job on a simulated market",
 }

@@ -76,9 +76,8 @@ def train(name: str, dataset: Dataset, seed: int, accelerator: str) -> tuple[Pre
     if name == "linear":
         return Linear(dataset), {}
     model = NETWORKS[name]()
-    model.skip_final_part = True
     trainer = {"accelerator": accelerator, "enable_progress_bar": False}
-    Training(model, dataset, seed, trainer).run()
+    Training(model, dataset, seed, trainer, final_stage=False).run()
     return model.predictors()[0], model.findings.get("gan", {})
 
 

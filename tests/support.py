@@ -21,9 +21,9 @@ QUICK = {
 
 
 def quick_network(name):
-    from hpnet.estimators.catalogue import Candidate
+    from hpnet.training.registry import build_model
 
-    return Candidate(name=name, options=QUICK[name]).build(0)
+    return build_model(name, QUICK[name])
 
 
 def dataset_of(sales, **options):

@@ -59,6 +59,24 @@ class RMSLE(RatioMetric):
         return ratios.log().square().mean().sqrt()
 
 
+class PriceScores(torchmetrics.Metric):
+    """Every score at once, over the batches and the ranks of a Lightning loop."""
+
+    full_state_update = False
+    pairs: list[Tensor]
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.add_state("pairs", [], dist_reduce_fx="cat")
+
+    def update(self, estimate: Tensor, price: Tensor) -> None:
+        self.pairs.append(torch.stack([estimate, price], dim=1))
+
+    def compute(self) -> dict[str, float]:
+        estimate, price = dim_zero_cat(self.pairs).cpu().double().numpy().T
+        return score(estimate, price)
+
+
 def price_metrics(**options: Any) -> dict[str, torchmetrics.Metric]:
     return {
         "mae": torchmetrics.MeanAbsoluteError(**options),

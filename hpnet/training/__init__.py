@@ -1,11 +1,20 @@
-"""The DataModule, the LightningModules and their callbacks. `--model NAME` takes these names."""
+"""The DataModule and the LightningModules. They work with a stock Trainer and LightningCLI."""
 
+from hpnet.training.attribute_regressor import AttributeRegressor
 from hpnet.training.comparables import ComparablesCNN
 from hpnet.training.datamodule import SalesDataModule
-from hpnet.training.dense import CNN, MLP
-from hpnet.training.fcnn import FCNN
+from hpnet.training.mini_batch import MiniBatchRegressor
+from hpnet.training.papers.dense import CNN, MLP
+from hpnet.training.papers.fcnn import FCNN
 from hpnet.training.regressor import Regressor
 
-MODELS = [ComparablesCNN, FCNN, MLP, CNN]
-
-__all__ = ["CNN", "FCNN", "MLP", "MODELS", "ComparablesCNN", "Regressor", "SalesDataModule"]
+__all__ = [
+    "CNN",
+    "FCNN",
+    "MLP",
+    "AttributeRegressor",
+    "ComparablesCNN",
+    "MiniBatchRegressor",
+    "Regressor",
+    "SalesDataModule",
+]

@@ -1,21 +1,23 @@
-"""What the papers' networks share: their data steps, and the GAN's sales among the real ones."""
+"""The base of networks over a house's own attributes, with a GAN's sales among the real ones."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from lightning.pytorch.loggers import TensorBoardLogger
 from torch import Tensor
 
+from hpnet.data.houses import Houses
 from hpnet.errors import HpnetError
-from hpnet.features.dataset import Dataset
 from hpnet.features.papers.attribute_options import AttributeOptions, require_choice
 from hpnet.features.papers.attributes import Attributes, interpolated, without_dearest
 from hpnet.features.training_sales import TrainingSales
-from hpnet.training import gan_quality
-from hpnet.training.gan import Gan, GanOptions
-from hpnet.training.regressor import Regressor
+from hpnet.training.batches import Batch
+from hpnet.training.papers import gan_quality
+from hpnet.training.papers.gan import Gan, GanOptions
+from hpnet.training.regressor import Regressor, weighted_mean
+from hpnet.training.trainable import SALES
 from hpnet.valuation.attributes import AttributePredictor
 from hpnet.valuation.stored_network import StoredNetwork
 
@@ -23,8 +25,9 @@ Options = TypeVar("Options", AttributeOptions, GanOptions)
 
 
 class AttributeRegressor(Regressor):
-    """A network over a house's own attributes."""
+    """A network over a house's own attributes. A batch holds `inputs`, (rows, inputs)."""
 
+    encoder_options: tuple[str, ...] = ("attributes",)
     scaling = "standard"
     """How pixels become inputs: one of `attributes.SCALINGS`."""
 
@@ -34,100 +37,124 @@ class AttributeRegressor(Regressor):
         super().__init__(final_share)
         self.data_steps = _options(AttributeOptions, attributes or {}, "attributes")
         self.gan_options = None if gan is None else _options(GanOptions, gan, "gan")
-        self.findings: dict[str, Any] = {}
-        # In a list, so that torch does not take it for a part of this network.
-        self._gans = (
-            [Gan(self.gan_options, self.data_steps.drop_dearest)] if self.gan_options else []
+        self.gan_checkpoint: str | Path | None = None
+        """Where the GAN's own training is to go on from."""
+        self._generator: tuple[str, dict[str, Tensor]] | None = None
+        """The fingerprint of the sales that the GAN learnt from, and its weights."""
+        self._generated: np.ndarray | None = None
+        self._keep_options_plain()
+
+    @property
+    def attributes(self) -> Attributes:
+        return self.fitted_inputs.encoder
+
+    def fit_encoder(self) -> tuple[Attributes, dict[str, Any]]:
+        attributes = Attributes.fit(
+            self._real(), self.dataset.schema, self.data_steps, self.scaling
         )
+        return attributes, {"inputs": len(attributes.selected)}
 
-    def keep_options_plain(self) -> None:
-        """Call after `save_hyperparameters`, since a checkpoint may hold only plain values."""
-        self.hparams["attributes"] = asdict(self.data_steps)
-        self.hparams["gan"] = asdict(self.gan_options) if self.gan_options else None
+    def shifted_encoder(self, shift: float) -> Attributes:
+        price = self.attributes.price
+        shifted = replace(price, low=price.low + shift, high=price.high + shift)
+        return replace(self.attributes, price=shifted)
 
-    def build_for(self, inputs: np.ndarray) -> None:
-        """Build the network, given the real training rows' inputs."""
-        raise NotImplementedError
+    def on_new_sales(self) -> None:
+        super().on_new_sales()
+        self._training, self._generated = self._real_examples(self.dataset.train), None
+        share = self.gan_options.share if self.gan_options else 0
+        self._generated_rows = max(1, round(share * len(self._real().sales))) if share else 0
 
-    def prepare(self, dataset: Dataset, seed: int) -> None:
-        for gan in self._gans:
-            gan.prepare(dataset, seed)
-        super().prepare(dataset, seed)  # Last, so that a GAN leaves the first weights alone.
-        self._real = without_dearest(dataset.train, self.data_steps.drop_dearest)
-        self.attributes = Attributes.fit(self._real, dataset.schema, self.data_steps, self.scaling)
-        self._training = self._real_examples(dataset.train)
-        self._generated = self._training[:0]
-        self.build_for(self._training[: len(self._real.sales), :-1])
+    def usual_rows(self) -> int:
+        return len(self._training) + self._generated_rows
 
-    def prerequisite(self) -> Gan | None:
-        return self._gans[0] if self._gans else None
+    def encode(self, past: TrainingSales, houses: Houses) -> dict[str, Any]:
+        examples = self.attributes.examples(past, houses)
+        return {"inputs": examples[:, :-1].copy(), "target": examples[:, -1].copy()}
 
-    def on_fit_start(self) -> None:
-        for gan in self._gans:
-            self.history |= gan.history
-            sales = gan.generate(max(1, round(gan.options.share * len(self._real.sales))))
-            self._generated = self.attributes.examples(self._real, sales)
-            if self.trainer.is_global_zero:
-                self._assess(gan)
-
-    def training_rows(self) -> int:
-        self._load()
-        return len(self._targets)
-
-    def load_sales(self, past: TrainingSales) -> None:
+    def encode_training_rows(self, past: TrainingSales) -> dict[str, Any]:
         real = self._real_examples(past) if self.finishing else self._training
-        self._inputs, self._targets = self._on_device(np.vstack([real, self._generated]))
-        # The final part has already learnt from the validation rows, so it checks nothing on them.
-        held = self.dataset.validation[: 0 if self.finishing else None]
-        self._held, self._held_targets = self._on_device(self.attributes.examples(past, held))
+        rows = real if self._generated is None else np.vstack([real, self._generated])
+        tables = {"inputs": rows[:, :-2].copy(), "target": rows[:, -2].copy()}
+        return tables if self.sample_weight is None else tables | {"weight": rows[:, -1].copy()}
 
-    def tables(self) -> list[Tensor]:
-        return [self._inputs, self._targets]
+    def forward(self, batch: Batch) -> Tensor:
+        """(rows,), or (members, rows) for stacked networks, on the scale of the `target`."""
+        return self.network(batch["inputs"]).reshape(-1, len(batch["inputs"])).squeeze(0)
 
-    def batch_loss(self, *batch: Tensor) -> Tensor:
-        inputs, targets = batch
-        return (self.network(inputs) - targets).square().mean()
+    def loss(self, batch: Batch) -> Tensor:
+        return weighted_mean((self(batch) - batch["target"]).square(), batch.get("weight"))
 
-    def validation_values(self, rows: Tensor) -> Tensor:
-        scaled = self.network(self._held[rows]).cpu().numpy()
-        values = self.attributes.price.values(scaled).mean(axis=0)
-        return torch.tensor(values, dtype=torch.float32, device=self.device)
+    def values(self, batch: Batch) -> Tensor:
+        return self._decoded(self(batch))
 
     def predictor(self, network: StoredNetwork) -> AttributePredictor:
         return AttributePredictor(self.attributes, network)
 
+    def on_fit_start(self) -> None:
+        self._generate()
+
+    def on_train_start(self) -> None:
+        self._generate()  # Tuner trains before `on_fit_start`.
+        super().on_train_start()
+
+    def trained_gan(self) -> Gan:
+        """The GAN of these sales, which is trained now unless it has been already."""
+        assert self.gan_options
+        gan = Gan(self.gan_options, self.data_steps.drop_dearest, self.dataset, self.seed)
+        if self._generator is None or self._generator[0] != self.fingerprint:
+            gan.train_beside(self.trainer, self.gan_checkpoint)
+            self.history |= gan.history
+            weights = self.trainer.strategy.broadcast(gan.network.average.cpu().state_dict())
+            self._generator = self.fingerprint, weights
+        gan.network.average.load_state_dict(self._generator[1])
+        return gan
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_save_checkpoint(checkpoint)
-        for gan in self._gans:
-            checkpoint["hpnet"]["generator"] = gan.network.average.state_dict()
+        if self._generator and self._generator[0] == self.fingerprint:
+            checkpoint["hpnet"]["generator"] = self._generator[1]
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        gan_history = {k: v for k, v in self.history.items() if k.startswith("gan/")}
         super().on_load_checkpoint(checkpoint)
-        for gan in self._gans:
-            gan.network.average.load_state_dict(checkpoint["hpnet"]["generator"])
+        self.history = gan_history | self.history
+        identity, weights = checkpoint["hpnet"]["identity"], checkpoint["hpnet"].get("generator")
+        if weights and identity["option --model.gan"] == str(self.hparams["gan"]):
+            self._generator = identity[SALES], weights
+
+    @torch.compiler.disable
+    def _decoded(self, scaled: Tensor) -> Tensor:
+        values = self.attributes.price.values(np.atleast_2d(scaled.detach().float().cpu().numpy()))
+        return torch.tensor(values.mean(axis=0), dtype=torch.float32, device=self.device)
+
+    def _generate(self) -> None:
+        if not self.gan_options or self._generated is not None:
+            return
+        gan, real = self.trained_gan(), self._real()
+        examples = self.attributes.examples(real, gan.generate(self._generated_rows))
+        self._generated = np.column_stack([examples, np.ones(len(examples), np.float32)])
+        self.forget_tables()
+        if self.trainer.is_global_zero:
+            self.findings["gan"] = gan_quality.assess(
+                gan, real.sales, self.attributes, self.data_steps.layout, self.loggers
+            )
+
+    def _real(self) -> TrainingSales:
+        return without_dearest(self.dataset.train, self.data_steps.drop_dearest)
 
     def _real_examples(self, past: TrainingSales) -> np.ndarray:
+        """(rows, inputs + 2): the inputs, the scaled price and the weight."""
         sales = without_dearest(past, self.data_steps.drop_dearest).sales
-        return interpolated(self.attributes.examples(past, sales), self.data_steps.interpolate)
+        examples = self.attributes.examples(past, sales)
+        weight = self.weight_table(sales).get("weight", np.ones(len(sales)))
+        rows = np.column_stack([examples, weight.astype(np.float32)])
+        return interpolated(rows, self.data_steps.interpolate, inputs=examples.shape[1] - 1)
 
-    def _on_device(self, examples: np.ndarray) -> tuple[Tensor, Tensor]:
-        with torch.inference_mode(False):  # A resumed run may load its rows while validating.
-            table = torch.as_tensor(examples, device=self.device)
-            return table[:, :-1].contiguous(), table[:, -1].contiguous()
-
-    def _assess(self, gan: Gan) -> None:
-        real = self._real.sales
-        real = real[np.random.default_rng(0).permutation(len(real))[: gan_quality.MOST_ROWS]]
-        generated = gan.generate(len(real))
-        self.findings["gan"] = gan_quality.gan_quality(self.dataset, real, generated)
-        if isinstance(self.logger, TensorBoardLogger):
-            self.logger.log_metrics({f"gan/{k}": v for k, v in self.findings["gan"].items()}, 0)
-            board = self.logger.experiment
-            figure = gan_quality.draw_distributions(self.dataset, real, generated)
-            board.add_figure("gan/distributions", figure, close=False)
-            pixels = [self.attributes.pixels(sales) for sales in (real, generated)]
-            matrices = gan_quality.draw_matrices(pixels[0], pixels[1], self.data_steps.layout)
-            board.add_image("gan/pixel_matrices", matrices, dataformats="HW")
+    def _keep_options_plain(self) -> None:
+        super()._keep_options_plain()
+        self.hparams["attributes"] = asdict(self.data_steps)
+        self.hparams["gan"] = asdict(self.gan_options) if self.gan_options else None
 
 
 def _options(kind: type[Options], given: Options | dict[str, Any], name: str) -> Options:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import yaml
 from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
@@ -14,6 +15,7 @@ from hpnet.tables.files import replacing
 from hpnet.training.migration import CHECKPOINT_VERSION
 
 LAST = Path("checkpoints", "last.ckpt")
+SCORED = Path("checkpoints", "scored.ckpt")
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):
@@ -49,6 +51,24 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
         ) from error
     require(version <= CHECKPOINT_VERSION, f"{path} is from a newer hpnet. Upgrade hpnet.")
     return checkpoint
+
+
+def data_options_of(path: str | Path) -> dict[str, Any]:
+    """The `--data.*` options of the run that wrote a checkpoint."""
+    checkpoint = read_checkpoint(path)
+    if "datamodule_hyper_parameters" in checkpoint:
+        return dict(checkpoint["datamodule_hyper_parameters"])
+    config = config_beside(path)
+    require(
+        checkpoint["hpnet"]["version"] <= 2 and config.is_file(),
+        f"{path} does not say how its sales were read, and there is no {config}.",
+    )
+    return yaml.safe_load(config.read_text())["data"] | {"rules_of": "0.2"}
+
+
+def config_beside(path: str | Path) -> Path:
+    """Where the options of a checkpoint's run are, if it is still in its run's folder."""
+    return Path(path).absolute().parent.parent / "config.yaml"
 
 
 def module_name(checkpoint: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """Training the default model."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from hpnet.data.houses import Houses
 from hpnet.errors import require
-from hpnet.features.dataset import Dataset
 from hpnet.features.training_sales import TrainingSales
-from hpnet.networks.comparables import Sales, Subjects
+from hpnet.networks.comparables import Appraisal, Sales, Subjects
 from hpnet.networks.muon import MuonAdamW
-from hpnet.training.regressor import Regressor
+from hpnet.training.batches import Batch
+from hpnet.training.regressor import Regressor, weighted_mean
 from hpnet.valuation.comparables import ComparablesPredictor, Comparison
 from hpnet.valuation.stored_network import StoredNetwork
 
@@ -24,6 +26,9 @@ _ADJUSTED_LOSS = 0.03
 
 class ComparablesCNN(Regressor):
     """A CNN over each house's grid of comparable sales. Unset options follow the data's size."""
+
+    kind = "comparables"
+    encoder_options = ("nearest", "alike")
 
     def __init__(
         self,
@@ -52,51 +57,58 @@ class ComparablesCNN(Regressor):
             final_share: The share of epochs, at the end, that also learn from the held-out sales.
         """
         super().__init__(final_share)
-        self.save_hyperparameters(logger=False)
         self.require_positive(
             "members", "width", "channels", "nearest", "alike", "batch_size", "learning_rate"
         )
         require(0 <= (dropout or 0) < 1, f"--model.dropout must be from 0 to below 1: {dropout}")
+        self._sales: Sales | None = None
+        self._stale = True
 
-    def prepare(self, dataset: Dataset, seed: int) -> None:
-        super().prepare(dataset, seed)
-        options, sales, encoding = self.hparams, dataset.train.sales, dataset.encoding
+    def fit_encoder(self) -> tuple[Comparison, dict[str, Any]]:
+        dataset, options = self.dataset, self.hparams
+        sales, encoding = dataset.train.sales, dataset.encoding
         similarity = dataset.similarity
         values = dataset.train.values(sales)
-        self._comparison = Comparison(
-            similarity,
-            options["nearest"],
-            options["alike"],
-            values.mean(),
-            values.std() or 1.0,
+        comparison = Comparison(
+            similarity, options["nearest"], options["alike"], values.mean(), values.std() or 1.0
         )
-        self._size = len(sales) / _TYPICAL_ROWS
-        self.build(
-            "comparables",
-            numbers=len(encoding.curves) + len(encoding.flagged) + 3,
-            levels=[len(levels) for levels in encoding.levels],
-            grid_categories=len(similarity.categories),
-            grid_attributes=len(similarity.attributes),
-            members=self.option("members", int(np.clip(round(2 * self._size**-0.6), 1, 8))),
-            width=self.option("width", 16 * int(np.clip(round(4 * self._size**0.2), 4, 6))),
-            channels=options["channels"],
-            consensus=not dataset.options.rules_of,
-            dropout=self.option("dropout", min(0.11 * self._size**-0.4, 0.35)),
-        )
+        return comparison, {
+            "inputs": len(encoding.curves) + len(encoding.flagged) + 3,
+            "levels": [len(levels) for levels in encoding.levels],
+            "grid_categories": len(similarity.categories),
+            "grid_attributes": len(similarity.attributes),
+            "consensus": not dataset.options.rules_of,
+            "sales": len(sales),
+        }
+
+    def shifted_encoder(self, shift: float) -> Comparison:
+        return replace(self.comparison, centre=self.comparison.centre + shift)
+
+    def network_arguments(self) -> dict[str, Any]:
+        shape = dict(self.fitted_inputs.shape)
+        numbers, size = shape.pop("inputs"), shape.pop("sales") / _TYPICAL_ROWS
+        return shape | {
+            "numbers": numbers,
+            "members": self.option("members", int(np.clip(round(2 * size**-0.6), 1, 8))),
+            "width": self.option("width", 16 * int(np.clip(round(4 * size**0.2), 4, 6))),
+            "channels": self.hparams["channels"],
+            "dropout": self.option("dropout", min(0.11 * size**-0.4, 0.35)),
+        }
+
+    @property
+    def comparison(self) -> Comparison:
+        return self.fitted_inputs.encoder
 
     def default_epochs(self) -> int:
         # A large table teaches more in each pass.
-        return int(np.clip(round(28 * self._size**-0.3), 8, 18))
+        return int(np.clip(round(28 * (self.usual_rows() / _TYPICAL_ROWS) ** -0.3), 8, 18))
 
-    def training_rows(self) -> int:
-        return len(self.past.sales)
-
-    def steps_per_epoch(self) -> int:
-        rows = len(self.dataset.train.sales)
+    def batch_rows(self) -> int:
+        rows = self.usual_rows()
         usual = int(np.clip(rows // 24, 32, max(512, min(rows // 120, self.largest_batch))))
-        return max(1, rows // max(self.option("batch_size", usual), self.trainer.world_size))
+        return self.option("batch_size", usual)
 
-    def configure_optimizers(self) -> MuonAdamW:
+    def make_optimizer(self) -> MuonAdamW:
         network = self.network
         hidden = [
             network.numbers.linear.weight,
@@ -121,52 +133,69 @@ class ComparablesCNN(Regressor):
             self.option("weight_decay", min(100 / steps, 1.0)),
         )
 
-    def load_sales(self, past: TrainingSales) -> None:
-        comparison = self._comparison
-        self._subjects = comparison.subjects(past.query_itself(), self.device)
-        self._targets = comparison.targets(past, self.device)
-        if not self.finishing:
-            self._held = comparison.subjects(past.query(self.dataset.validation), self.device)
-        self._refresh()
+    def encode(self, past: TrainingSales, houses: Houses) -> dict[str, Any]:
+        return self.comparison.subjects(past.query(houses), "cpu")._asdict()
+
+    def encode_training_rows(self, past: TrainingSales) -> dict[str, Any]:
+        subjects = self.comparison.subjects(past.query_itself(), "cpu")._asdict()
+        target = self.comparison.targets(past, "cpu")
+        return subjects | {"target": target} | self.weight_table(past.sales)
+
+    def forward(self, batch: Batch) -> Tensor:
+        """(rows,): the members' mean estimate, on the scale of a training batch's `target`."""
+        return self.appraise(batch).estimate.mean(0)
+
+    def appraise(self, batch: Batch) -> Appraisal:
+        if self._sales is None or (self._stale and not self.training):
+            self._refresh()
+        return self.network(Subjects(*(batch[name] for name in Subjects._fields)), self._sales)
+
+    def loss(self, batch: Batch) -> Tensor:
+        found, weight = self.appraise(batch), batch.get("weight")
+        target = batch["target"].expand_as(found.estimate)
+        error = found.estimate.detach() - target
+        # Each comparable's adjusted price should be a fair estimate by itself, not just on average.
+        shift = (found.weight * found.pull.detach()).sum(2)
+        adjusted_error = (error - shift)[..., None] + found.pull
+        losses = (
+            F.huber_loss(found.estimate, target, reduction="none", delta=_HUBER)
+            + _BASE_LOSS * F.huber_loss(found.base, target, reduction="none", delta=_HUBER)
+            + _ADJUSTED_LOSS * (found.weight * adjusted_error.abs()).sum(2)
+            # Laplace's likelihood, which teaches the size of the error.
+            + 0.01 * (error.abs() * (-found.log_spread).exp() + found.log_spread + 2)
+        )
+        return weighted_mean(losses, weight)
+
+    def values(self, batch: Batch) -> Tensor:
+        return self(batch) * self.comparison.scale + self.comparison.centre
+
+    def predictor(self, network: StoredNetwork) -> ComparablesPredictor:
+        return ComparablesPredictor(self.comparison, network)
+
+    def forget_tables(self) -> None:
+        super().forget_tables()
+        self._sales, self._stale = None, True
 
     def on_train_epoch_start(self) -> None:
         super().on_train_epoch_start()
         if self._stale:
             self._refresh()
 
+    def on_train_batch_end(self, outputs: Any, batch: Batch, batch_index: int) -> None:
+        super().on_train_batch_end(outputs, batch, batch_index)
+        self._stale = True
+
     def on_validation_epoch_start(self) -> None:
-        super().on_validation_epoch_start()
         if self._stale:
             self._refresh()
 
-    def tables(self) -> list[Tensor]:
-        return [*self._subjects, self._targets]
-
-    def batch_loss(self, *batch: Tensor) -> Tensor:
-        self._stale = True
-        found = self.network(Subjects(*batch[:-1]), self._sales)
-        target = batch[-1].expand_as(found.estimate)
-        error = found.estimate.detach() - target
-        # Each comparable's adjusted price should be a fair estimate by itself, not just on average.
-        shift = (found.weight * found.pull.detach()).sum(2)
-        adjusted_error = (error - shift)[..., None] + found.pull
-        return (
-            F.huber_loss(found.estimate, target, delta=_HUBER)
-            + _BASE_LOSS * F.huber_loss(found.base, target, delta=_HUBER)
-            + _ADJUSTED_LOSS * (found.weight * adjusted_error.abs()).sum(2).mean()
-            # Laplace's likelihood, which teaches the size of the error.
-            + 0.01 * (error.abs() * (-found.log_spread).exp() + found.log_spread + 2).mean()
-        )
-
-    def validation_values(self, rows: Tensor) -> Tensor:
-        estimate = self.network(self._held.take(rows), self._sales).estimate.mean(0)
-        return estimate * self._comparison.scale + self._comparison.centre
-
-    def predictor(self, network: StoredNetwork) -> ComparablesPredictor:
-        return ComparablesPredictor(self._comparison, network)
+    def teardown(self, stage: str) -> None:
+        # A callback may have replaced the weights, and they have left the device.
+        self._sales, self._stale = None, True
 
     def _refresh(self) -> None:
         """Revalue the sales once an epoch, without gradients, which keeps a step cheap."""
-        with torch.inference_mode(False):
-            base = self.network.base_values(self._subjects.numbers, self._subjects.codes)
-        self._sales, self._stale = Sales(self._subjects.grid, self._targets, base), False
+        sold = self.training_tables()
+        with torch.inference_mode(False), torch.autocast(self.device.type, enabled=False):
+            base = self.network.base_values(sold["numbers"], sold["codes"])
+        self._sales, self._stale = Sales(sold["grid"], sold["target"], base), False

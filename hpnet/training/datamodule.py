@@ -1,17 +1,19 @@
-"""Sales for Lightning. A batch is a tensor of row numbers; the rows stay on the device."""
+"""Sales for Lightning."""
 
-from collections.abc import Iterator
+import json
+from dataclasses import asdict
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
-import torch
-from lightning.pytorch import LightningDataModule, Trainer
+import pandas as pd
+from lightning.pytorch import LightningDataModule
 
 from hpnet.data.options import DataOptions
+from hpnet.errors import require
 from hpnet.features.dataset import Dataset, load_dataset
-from hpnet.training.trainable import Trainable
-
-_VALIDATION_BATCH = 1024
+from hpnet.training.batches import HeldOutBatches, TrainingBatches
+from hpnet.training.papers.dense import MLP
+from hpnet.training.regressor import Regressor
 
 
 class SalesDataModule(LightningDataModule):
@@ -20,6 +22,14 @@ class SalesDataModule(LightningDataModule):
     def __init__(self, **options: Any) -> None:
         super().__init__()
         self.options = DataOptions(**options)
+        # A checkpoint may hold only plain values, and a path may be a Path.
+        plain = json.loads(json.dumps(asdict(self.options), default=str))
+        self.save_hyperparameters(plain, logger=False)
+
+    @classmethod
+    def from_frame(cls, sales: pd.DataFrame, **options: Any) -> "SalesDataModule":
+        """Take the sales from a data frame. `options` are those of `--data.*`, such as `target`."""
+        return cls.of(load_dataset(DataOptions(**options), sales))
 
     @classmethod
     def of(cls, dataset: Dataset) -> "SalesDataModule":
@@ -31,41 +41,45 @@ class SalesDataModule(LightningDataModule):
     def dataset(self) -> Dataset:
         return load_dataset(self.options)
 
-    def train_dataloader(self) -> "TrainingBatches":
-        return TrainingBatches(cast(Trainer, self.trainer))
+    @property
+    def batch_size(self) -> int:
+        """The model's option, with its default worked out, which is where `Tuner` starts from."""
+        return self._model.batch_rows()
 
-    def val_dataloader(self) -> "ValidationBatches":
-        return ValidationBatches(cast(Trainer, self.trainer), len(self.dataset.validation))
+    @batch_size.setter
+    def batch_size(self, rows: int) -> None:
+        require("batch_size" in self._model.hparams, "This model learns from all rows at once.")
+        self._model.hparams["batch_size"] = rows
 
+    def setup(self, stage: str) -> None:
+        # Callbacks are set up before the module is, and some copy or freeze its network.
+        self._model.attach(self.dataset)
 
-class TrainingBatches:
-    """Every row once an epoch, in an order set by the seed and the epoch alone.
+    def train_dataloader(self) -> TrainingBatches:
+        return TrainingBatches(self._model)
 
-    Ranks share each batch between them, so any number of devices takes the same steps.
-    """
+    def val_dataloader(self) -> HeldOutBatches:
+        return HeldOutBatches(self._model, "validation")
 
-    def __init__(self, trainer: Trainer) -> None:
-        self.trainer, self.module = trainer, cast(Trainable, trainer.lightning_module)
+    def test_dataloader(self) -> HeldOutBatches:
+        return HeldOutBatches(self._model, "test")
 
-    def __len__(self) -> int:
-        return self.module.steps_per_epoch()
+    def predict_dataloader(self) -> HeldOutBatches:
+        return self.test_dataloader()
 
-    def __iter__(self) -> Iterator[torch.Tensor]:
-        generator = torch.Generator().manual_seed(self.module.epoch_seed())
-        order = torch.randperm(self.module.training_rows(), generator=generator)
-        for batch in order.to(self.module.device).tensor_split(len(self)):
-            yield batch[self.trainer.global_rank :: self.trainer.world_size]
+    @property
+    def _model(self) -> Regressor:
+        """Each model has its own encoding, so batches are made for the one that is being run."""
+        model = self.trainer.lightning_module if self.trainer else self._plain_model
+        require(
+            isinstance(model, Regressor),
+            f"{type(model).__name__} must be a subclass of hpnet.training.MiniBatchRegressor.",
+        )
+        assert isinstance(model, Regressor)
+        return model
 
-
-class ValidationBatches:
-    """Every row on exactly one rank. Lightning's own sampler would repeat some to even them up."""
-
-    def __init__(self, trainer: Trainer, rows: int) -> None:
-        self.trainer, self.rows = trainer, rows
-
-    def __len__(self) -> int:
-        return -(-self.rows // (_VALIDATION_BATCH * self.trainer.world_size))
-
-    def __iter__(self) -> Iterator[torch.Tensor]:
-        rows = torch.arange(self.rows, device=self.trainer.lightning_module.device)
-        yield from rows[self.trainer.global_rank :: self.trainer.world_size].tensor_split(len(self))
+    @cached_property
+    def _plain_model(self) -> Regressor:
+        model = MLP()
+        model.attach(self.dataset)
+        return model

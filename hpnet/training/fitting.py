@@ -1,54 +1,35 @@
-"""Taking a network from a data set to its predictors, under any Lightning strategy."""
+"""Taking a network from a data set to its predictors. Every command and function fits here."""
 
-import logging
-import re
+import inspect
 import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from lightning.pytorch import LightningModule, Trainer
-from lightning.pytorch.callbacks import Checkpoint, ProgressBar
-from lightning.pytorch.loggers import TensorBoardLogger
-from lightning.pytorch.plugins.environments import LightningEnvironment
-from lightning.pytorch.utilities.exceptions import MisconfigurationException, SIGTERMException
-from tqdm.auto import tqdm
+import torch
+from lightning.pytorch import Trainer
+from lightning.pytorch.cli import LightningCLI
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 
-from hpnet.errors import HpnetError, require
+from hpnet.errors import require
 from hpnet.features.dataset import Dataset
-from hpnet.training.checkpoints import (
-    LAST,
-    AtomicCheckpointIO,
-    EpochCheckpoint,
-    module_name,
-    read_checkpoint,
-)
+from hpnet.training.attribute_regressor import AttributeRegressor
+from hpnet.training.checkpoints import LAST, SCORED, EpochCheckpoint, module_name, read_checkpoint
 from hpnet.training.datamodule import SalesDataModule
+from hpnet.training.final_stage import FinalStage, scored_part
 from hpnet.training.migration import migrate
+from hpnet.training.papers.gan import Gan
+from hpnet.training.progress import quiet_lightning
 from hpnet.training.regressor import Regressor
-from hpnet.training.trainable import Trainable
-
-TRAINER_DEFAULTS: dict[str, Any] = {
-    "devices": 1,
-    "num_sanity_val_steps": 0,
-    "enable_model_summary": False,
-}
-_ADVICE = [
-    ".*is smaller than the logging interval",
-    ".*It is recommended to use `self.log",
-    ".*GPU available but not used",
-    ".*The `srun` command is available",
-    ".*You passed in a `val_dataloader` but have no `validation_step`",
-    r".*isinstance\(treespec, LeafSpec\)",
-]
+from hpnet.training.tensorboard import board_in
+from hpnet.training.trainer_options import as_list, chosen_options, new_trainer
 
 
 @dataclass
 class Training:
-    """One network's run."""
+    """One network's run: a stage on the training rows, which is scored, then the final stage."""
 
     model: Regressor
     dataset: Dataset
@@ -56,156 +37,194 @@ class Training:
     options: dict[str, Any] = field(default_factory=dict)
     """Lightning's Trainer arguments."""
     folder: Path | None = None
-    """Where logs and checkpoints go. None writes nothing."""
-    loggers: list[Any] = field(default_factory=list)
+    """Where TensorBoard's events and the checkpoints go. None writes neither."""
+    final_stage: bool = True
+    """False stops after the scored stage, for when no model is to be saved."""
+    checkpointing: bool = True
+    """Whether a run with a folder keeps checkpoints there unasked."""
+    optimizer: Callable[..., torch.optim.Optimizer] | None = None
+    """Makes an optimiser from the parameters, in place of the model's own and its schedule."""
+    lr_scheduler: Callable[..., Any] | None = None
+    """Makes a scheduler from the optimiser, in place of the model's own."""
+
+    def __post_init__(self) -> None:
+        require(
+            isinstance(self.seed, int) and 0 <= self.seed < 2**32,
+            f"The seed must be a whole number from 0 to {2**32 - 1}, not {self.seed!r}.",
+        )
+        self.options = chosen_options(self.options)
+
+    @cached_property
+    def trainer(self) -> Trainer:
+        options = dict(self.options)
+        if self.model.full_batch and str(options.get("precision")).endswith(("16", "mixed")):
+            del options["precision"]
+        with quiet_lightning():
+            return new_trainer(options)
+
+    def start_from(self, path: str | Path, resuming: bool = False) -> None:
+        """Take the encodings and, for a new run, the scored weights of a checkpoint."""
+        checkpoint, model = read_checkpoint(path), self.model
+        saved = checkpoint["hpnet"]
+        if resuming:
+            if saved.get("inputs") is not None:
+                model.seed, model.fingerprint = self.seed, self.dataset.fingerprint
+                model.require_identity(saved["identity"])
+                model.restore_inputs(saved)
+            return
+        if saved.get("inputs") is None:
+            model.attach(self.dataset, self.seed)
+        model.on_load_checkpoint(checkpoint)
+        model.load_state_dict(checkpoint["state_dict"])
 
     def run(self, checkpoint: str | Path | None = None) -> None:
-        """Train the model, after whatever it needs trained first."""
-        epochs = self.options.get("max_epochs")
+        """Train the model, or go on with the run that wrote `checkpoint`."""
+        with quiet_lightning(), torch.random.fork_rng(devices=[]):
+            model, trainer = self.model, self.trainer
+            self._use_folder()
+            self._use_optimizer()
+            model.attach(self.dataset, self.seed)
+            model.history = {}
+            model.recipe()  # Options that a model file cannot hold are refused before training.
+            resumed = self._resumed(checkpoint)
+            epochs, steps = self._length(resumed)
+            share = model.hparams["final_share"]
+            model.run_facts = model.run_facts | {"epochs": epochs, "max_steps": steps}
+            if resumed and resumed["hpnet"]["scored_weights"] is not None:
+                stage = FinalStage.resumed(resumed, share, epochs)
+                if _same_length(resumed, stage, epochs, steps):
+                    model.scored_weights = resumed["hpnet"]["scored_weights"]
+                    return self._finish(stage, checkpoint)
+                checkpoint = _scored_checkpoint(Path(str(checkpoint)), resumed)
+            if not trainer.fast_dev_run:  # type: ignore[attr-defined]
+                trainer.fit_loop.max_epochs = scored_part(epochs, share)
+                trainer.fit_loop.epoch_loop.max_steps = scored_part(steps, share)
+            self._fit(checkpoint if resumed else None)
+            if trainer.fast_dev_run or not self.final_stage:  # type: ignore[attr-defined]
+                return None
+            following = FinalStage.after(trainer, share, epochs, steps)
+            if self._keeps_checkpoints:  # Callbacks such as SWA change the weights at the very end.
+                trainer.save_checkpoint(self._root / (SCORED if following else LAST), False)
+            return self._finish(following, None) if following else None
+
+    def _finish(self, stage: FinalStage, checkpoint: str | Path | None) -> None:
+        stage.take_over(self.trainer)
+        self._fit(checkpoint)
+        self.model.end_final_stage(stage.is_complete(self.trainer))
+
+    def _fit(self, checkpoint: str | Path | None) -> None:
+        try:
+            sales = SalesDataModule.of(self.dataset)
+            self.trainer.fit(self.model, sales, ckpt_path=checkpoint, weights_only=True)
+        except (RuntimeError, ValueError) as error:
+            refused = ("Early stopping conditioned", "`val_check_interval`")
+            require(not any(words in str(error) for words in refused), str(error).strip())
+            raise
+        except SIGTERMException:
+            sys.exit(143)  # Lightning would exit with 0, as if the model had been written.
+
+    def _resumed(self, path: str | Path | None) -> dict[str, Any] | None:
+        """The regressor's checkpoint. A GAN's is left to the GAN."""
+        if not path:
+            return None
+        checkpoint = read_checkpoint(path)
+        if module_name(checkpoint) == Gan.__name__:
+            require(getattr(self.model, "gan_options", None), f"{path} is from a run with a GAN.")
+            assert isinstance(self.model, AttributeRegressor)
+            self.model.gan_checkpoint = path
+            return None
         require(
-            epochs is None or epochs > 0,
-            f"The learning rate follows --trainer.max_epochs, so it must be above 0, not {epochs}.",
+            "optimizer_states" in checkpoint,
+            f"{path} holds only weights, so it cannot be resumed. Start from it with --weights.",
         )
-        precision = str(self.options.get("precision") or 32)
-        require(
-            re.fullmatch(r"32(-true)?|(bf)?16(-mixed)?", precision),
-            f"--trainer.precision must be 32, bf16-mixed or 16-mixed, not {precision}.",
-        )
-        self.model.prepare(self.dataset, self.seed)
-        resumed = read_checkpoint(checkpoint) if checkpoint else None
-        first = self.model.prerequisite()
-        if first is not None and (not resumed or module_name(resumed) == type(first).__name__):
-            self._fit(first, checkpoint, first.default_epochs())
-            checkpoint = None
-        elif resumed:
-            migrate(resumed, len(self.dataset.train.sales))
-            epochs = epochs or resumed["hpnet"]["epochs"]
-        self._fit(self.model, checkpoint, epochs or self.model.default_epochs())
+        migrate(checkpoint, len(self.dataset.train.sales))
+        return checkpoint
 
-    def is_leader(self) -> bool:
-        """Whether this process is the one that writes files."""
-        kept = ("accelerator", "strategy", "devices", "num_nodes", "plugins", "precision")
-        options = {name: self.options[name] for name in kept if name in self.options}
-        with _quiet_lightning():
-            return _new_trainer(**TRAINER_DEFAULTS | options, logger=False).is_global_zero
+    def _length(self, resumed: dict[str, Any] | None) -> tuple[int, int]:
+        """The most epochs and steps of both stages together. -1 is no limit."""
+        steps = self.options.get("max_steps", -1)
+        earlier = resumed and resumed["hpnet"]["epochs"]
+        usual = max(self.model.default_epochs(), self.options.get("min_epochs", 0))
+        unset = -1 if steps != -1 else earlier if earlier and earlier > 0 else usual
+        return self.options.get("max_epochs", unset), steps
 
-    def log_to(self, folder: Path) -> None:
-        """Keep checkpoints and TensorBoard's events in `folder`, beside the user's loggers."""
-        self.folder, chosen = folder, self.options.get("logger")
-        if chosen is not False:
-            board = TensorBoardLogger(folder.parent, "", folder.name, default_hp_metric=False)
-            self.loggers = [board, *_as_list(None if chosen is True else chosen)]
+    @property
+    def _keeps_checkpoints(self) -> bool:
+        asked = self.options.get("enable_checkpointing")
+        return bool(self.folder and self.checkpointing) if asked is None else asked
 
-    def _fit(self, module: Trainable, checkpoint: str | Path | None, epochs: int) -> None:
-        with _quiet_lightning():
-            trainer = self._trainer(module, epochs)
-            launcher = type(trainer.strategy.launcher).__name__
+    @property
+    def _root(self) -> Path:
+        return self.folder or Path(self.options.get("default_root_dir", "."), "lightning_logs")
+
+    def _use_folder(self) -> None:
+        """Only the Trainer knows whether this rank leads, so the folder is set afterwards."""
+        trainer: Any = self.trainer
+        # Under Slurm, Lightning resumes any hpc_ckpt in the root, so each run has its own.
+        trainer._default_root_dir = str(self._root)
+        for callback in [each for each in trainer.callbacks if isinstance(each, EpochCheckpoint)]:
+            callback.path = self._root / LAST
+            if not self._keeps_checkpoints:
+                trainer.callbacks.remove(callback)
+        logger = self.options.get("logger")
+        if self.folder and logger is not False:
+            own = [board_in(self.folder)] if trainer.is_global_zero else []
+            trainer.loggers = own + as_list(None if logger is True else logger)
+
+    def _use_optimizer(self) -> None:
+        if not (self.optimizer or self.lr_scheduler):
+            return
+        model, usual = self.model, _usual_options(type(self.model))
+        for name in ("learning_rate", "weight_decay") if self.optimizer else ():
             require(
-                "Multiprocessing" not in launcher,
-                "Spawned and forked strategies are not supported. Use --trainer.strategy ddp.",
+                model.hparams.get(name) == usual.get(name),
+                f"--model.{name} belongs to the model's own optimiser. Set it on --optimizer.",
             )
-            try:
-                trainer.fit(
-                    module,
-                    SalesDataModule.of(self.dataset),
-                    ckpt_path=checkpoint,
-                    weights_only=True,
-                )
-            except RuntimeError as error:
-                require("Early stopping conditioned" not in str(error), str(error))
-                raise
-            except SIGTERMException:
-                sys.exit(143)  # Lightning would exit with 0, as if the model had been written.
-
-    def _trainer(self, module: Trainable, epochs: int) -> Trainer:
-        options = TRAINER_DEFAULTS | self.options
-        callbacks, plugins = (_as_list(options.get(name)) for name in ("callbacks", "plugins"))
-        if module is not self.model:
-            callbacks = []  # The user's callbacks watch the regressor's metrics.
-        if self.folder and options.get("enable_checkpointing") is not False:
-            callbacks.append(EpochCheckpoint(self.folder / LAST))
-        shown = options.get("enable_progress_bar") is not False
-        if shown and not any(isinstance(callback, ProgressBar) for callback in callbacks):
-            callbacks.append(RunProgress())
-        if not any(hasattr(plugin, "save_checkpoint") for plugin in plugins):
-            plugins.append(AtomicCheckpointIO())
-        if options["devices"] == 1 and options.get("num_nodes", 1) == 1 and len(plugins) == 1:
-            plugins.append(LightningEnvironment())  # One device needs no cluster, wherever it runs.
-        if module.full_precision:
-            options["precision"] = "32-true"
-        own = {
-            "max_epochs": epochs,
-            "callbacks": callbacks,
-            "plugins": plugins,
-            "logger": self.loggers or False,
-            "enable_checkpointing": any(isinstance(each, Checkpoint) for each in callbacks),
-            # Under Slurm, Lightning resumes any hpc_ckpt in the root, so each run has its own.
-            "default_root_dir": self.folder or Path("lightning_logs", "unused"),
-        }
-        return _new_trainer(**options | own)
+        vars(model)["configure_optimizers"] = _Optimizers(model, self.optimizer, self.lr_scheduler)
 
 
-class RunProgress(ProgressBar):
-    """One bar for the whole run, since an epoch may last a few milliseconds."""
+@dataclass
+class _Optimizers:
+    """Stands in for a model's `configure_optimizers`, as LightningCLI's own does."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._shown = True
+    model: Regressor
+    optimizer: Callable[..., torch.optim.Optimizer] | None
+    lr_scheduler: Callable[..., Any] | None
 
-    def disable(self) -> None:
-        self._shown = False
-
-    def enable(self) -> None:
-        self._shown = True
-
-    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._bar = tqdm(
-            desc=type(pl_module).__name__,
-            total=trainer.max_epochs,
-            initial=trainer.current_epoch,
-            unit="epoch",
-            mininterval=0.2 if sys.stderr.isatty() else 10,
-            disable=not self._shown,
-        )
-
-    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._bar.set_postfix(trainer.progress_bar_metrics, refresh=False)
-        self._bar.update()
-
-    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._bar.close()
-
-    def on_exception(self, trainer: Trainer, pl_module: LightningModule, _: BaseException) -> None:
-        if hasattr(self, "_bar"):
-            self._bar.close()
+    def __call__(self) -> Any:
+        model = self.model
+        optimizer = self.optimizer(model.parameters()) if self.optimizer else model.make_optimizer()
+        scheduler = self.lr_scheduler(optimizer) if self.lr_scheduler else None
+        return LightningCLI.configure_optimizers(model, optimizer, scheduler)
 
 
-@contextmanager
-def _quiet_lightning() -> Iterator[None]:
-    """Hide Lightning's tips and advice that does not apply, and make its refusals plain errors."""
-    loggers = [logging.getLogger(f"lightning.{name}") for name in ("pytorch", "fabric")]
-    loggers.append(logging.getLogger("lightning.pytorch.utilities.rank_zero"))
-    levels = [logger.level for logger in loggers]
-    for logger in loggers:
-        logger.setLevel(logging.WARNING)
-    try:
-        with warnings.catch_warnings():
-            for advice in _ADVICE:
-                warnings.filterwarnings("ignore", advice)
-            yield
-    except MisconfigurationException as error:
-        raise HpnetError(f"Lightning refuses the --trainer options: {error}") from error
-    finally:
-        for logger, level in zip(loggers, levels, strict=True):
-            logger.setLevel(level)
+def _usual_options(kind: type) -> dict[str, Any]:
+    """The defaults of a class's constructor, and of those that it passes its options on to."""
+    return {
+        name: parameter.default
+        for parent in reversed(kind.__mro__)
+        if issubclass(parent, Regressor)
+        for name, parameter in inspect.signature(parent.__init__).parameters.items()
+    }
 
 
-def _new_trainer(**options: Any) -> Trainer:
-    try:
-        return Trainer(**options)
-    except (MisconfigurationException, TypeError, ValueError) as error:
-        raise HpnetError(f"Lightning refuses the --trainer options: {error}") from error
+def _same_length(checkpoint: dict[str, Any], stage: FinalStage, epochs: int, steps: int) -> bool:
+    own = checkpoint["hpnet"]
+    if "max_steps" in own:
+        return (own["epochs"], own["max_steps"]) == (epochs, steps)
+    # hpnet 0.2 validated in each epoch of the scored stage, and in none after it.
+    scored = own["history"].get("val_loss", [(0, 0)])[-1][0]
+    per_epoch = checkpoint["global_step"] // (checkpoint["epoch"] + 1)
+    return stage.first_step == scored * per_epoch or own["epochs"] == epochs
 
 
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list) else [value] if value else []
+def _scored_checkpoint(path: Path, checkpoint: dict[str, Any]) -> Path:
+    """A run of another length goes on from before the held-out sales were learnt."""
+    scored = path.with_name(SCORED.name)
+    require(
+        scored.is_file()
+        and read_checkpoint(scored)["hpnet"]["identity"] == checkpoint["hpnet"]["identity"],
+        f"{path} has learnt from the held-out sales, so a run of another length could not be "
+        "scored. Keep its length, or train on from its scored weights with --weights.",
+    )
+    return scored

@@ -16,6 +16,12 @@ def migrate(checkpoint: dict[str, Any], training_rows: int) -> None:
             own["epochs"] = max(8, round(28 * min(max(size**0.15, 0.7), 1, size**-0.3)))
             for optimizer in checkpoint.get("optimizer_states", []):
                 _move_to_muon(optimizer)
+    if own["version"] == 2 and "scored_weights" in own:
+        # The rate was set by hand, from the step alone, as the scheduler now does.
+        checkpoint["lr_schedulers"] = [
+            {"_last_lr": [group["lr"] for group in optimizer["param_groups"]]}
+            for optimizer in checkpoint.get("optimizer_states", [])
+        ]
     own["version"] = CHECKPOINT_VERSION
 
 

@@ -11,9 +11,11 @@ from torch import Tensor
 
 from hpnet.errors import HpnetError, require
 from hpnet.features.dataset import Dataset
-from hpnet.training.migration import CHECKPOINT_VERSION, migrate
+from hpnet.training.batches import Batch
+from hpnet.training.migration import CHECKPOINT_VERSION
 
 History = dict[str, list[tuple[float, float]]]
+SALES = "sales, or the way they are read and split,"
 
 
 class Trainable(LightningModule):
@@ -21,88 +23,106 @@ class Trainable(LightningModule):
 
     dataset: Dataset
     seed: int
-    full_precision = False
-    """Whether mixed precision is refused, because the method compares nearly equal losses."""
+    fingerprint: str
+    """That of the data set which it was given."""
+    full_batch = False
+    """Whether each step reads every row, in float32, and compares nearly equal losses."""
 
     def __init__(self) -> None:
         super().__init__()
         self.history: History = {}
+        self.resolved: dict[str, Any] = {}
+        """The values worked out for the options that were left unset."""
         self._losses: list[Tensor] = []
         self._speeds: list[float] = []
-
-    def prepare(self, dataset: Dataset, seed: int) -> None:
-        """Fit the encodings and build the network. Called once, before any Trainer sees this."""
-        self.dataset, self.seed = dataset, seed
-        torch.manual_seed(seed)
+        self._epoch_started = time.perf_counter()
+        self._epoch_rows = 0
 
     def default_epochs(self) -> int:
-        raise NotImplementedError
-
-    def training_rows(self) -> int:
-        """How many rows this epoch's batches are drawn from."""
         raise NotImplementedError
 
     def steps_per_epoch(self) -> int:
         """The same in every epoch."""
         raise NotImplementedError
 
-    def tables(self) -> list[Tensor]:
+    def training_tables(self) -> Batch:
         """This epoch's inputs and targets, on the device, with one row for each training row."""
         raise NotImplementedError
 
-    def batch_loss(self, *batch: Tensor) -> Tensor:
+    def loss(self, batch: Batch) -> Tensor:
         raise NotImplementedError
 
-    def loss(self, rows: Tensor) -> Tensor:
-        return self.batch_loss(*(table.index_select(0, rows) for table in self.tables()))
+    @property
+    def ranks(self) -> int:
+        return self._trainer.world_size if self._trainer else 1
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The hyperparameters, less LightningCLI's own entries."""
+        return {name: value for name, value in self.hparams.items() if not name.startswith("_")}
 
     def option(self, name: str, fallback: Any) -> Any:
-        return fallback if self.hparams[name] is None else self.hparams[name]
+        self.resolved[name] = fallback if self.hparams[name] is None else self.hparams[name]
+        return self.resolved[name]
 
     def require_positive(self, *names: str) -> None:
         for name in names:
-            require(
-                self.option(name, 1) > 0, f"--model.{name} must be above 0: {self.hparams[name]}"
-            )
+            value = self.hparams[name]
+            require(value is None or value > 0, f"--model.{name} must be above 0: {value}")
 
     def epoch_seed(self, *more: int) -> int:
-        return int(
-            np.random.SeedSequence([self.seed, self.current_epoch, *more]).generate_state(1)[0]
-        )
+        return _mixed(self.seed, self.current_epoch, *more)
+
+    def row_order(self, rows: int) -> Tensor:
+        self._epoch_rows = rows
+        if self.full_batch:
+            return torch.arange(rows)  # So that rounding ignores the seed.
+        overfitting = getattr(self._trainer, "overfit_batches", 0)
+        seed = _mixed(self.seed, 0) if overfitting else self.epoch_seed()
+        return torch.randperm(rows, generator=torch.Generator().manual_seed(seed))
 
     def record(self, **values: float) -> None:
         """Log this epoch's values, which must be the same on every rank, and keep them."""
         for name, value in values.items():
             self.history.setdefault(name, []).append((self.current_epoch + 1, value))
+        self.report(values, self.current_epoch + 1)
+
+    def report(self, values: dict[str, float], epoch: int) -> None:
+        for name, value in values.items():
+            # Ranks agree already, so they need not be synchronised again.
             shown = name in ("train_loss", "val_rmsle")
-            self.log(name, value, prog_bar=shown, logger=False)
+            self.log(name, value, prog_bar=shown, logger=False, sync_dist=False)
         for logger in self.loggers:
-            logger.log_metrics(values, step=self.current_epoch + 1)
+            logger.log_metrics(values, step=epoch)
 
     def on_train_epoch_start(self) -> None:
         torch.manual_seed(self.epoch_seed(1 + self.global_rank))
         self._epoch_started = time.perf_counter()
 
-    def training_step(self, rows: Tensor, batch_index: int) -> Tensor | None:
-        loss = self.loss(rows)
-        self._losses.append(loss.detach())  # Read once an epoch, so a GPU is not kept waiting.
-        return loss
+    def training_step(self, batch: Batch, batch_index: int) -> Tensor | None:
+        return self.loss(batch)
+
+    def on_train_batch_end(self, outputs: Any, batch: Batch, batch_index: int) -> None:
+        if outputs:  # Read once an epoch, so that a GPU is not kept waiting.
+            self._losses.append(outputs["loss"].detach())
 
     def on_train_epoch_end(self) -> None:
         if not self._losses:
             return
-        loss = float(self.trainer.strategy.reduce(torch.stack(self._losses).float().mean()))
-        self._losses = []
-        if not math.isfinite(loss):
+        # Lightning hands back each loss divided by the batches that it accumulates.
+        losses = torch.stack(self._losses).float() * self.trainer.accumulate_grad_batches
+        losses, self._losses = self.trainer.strategy.reduce(losses).cpu(), []
+        if not losses.isfinite().all():
             raise HpnetError(
                 f"The loss stopped being finite in epoch {self.current_epoch + 1}, so no model was "
                 "written. Lower --model.learning_rate, or use --trainer.precision 32."
             )
-        self.record(train_loss=loss)
+        self.record(train_loss=float(losses.mean()))
+        self._log_steps(losses[:: self.trainer.accumulate_grad_batches].tolist())
         self._speeds.append(self.rows_this_epoch() / (time.perf_counter() - self._epoch_started))
 
     def rows_this_epoch(self) -> int:
-        return self.training_rows()
+        return self._epoch_rows
 
     def rows_per_second(self) -> float:
         """In the median epoch, validation included."""
@@ -110,27 +130,32 @@ class Trainable(LightningModule):
 
     def identity(self) -> dict[str, Any]:
         """What must not change between a checkpoint and the run that continues it."""
-        return {
-            "model": type(self).__name__,
-            "sales, or the way they are read and split,": self.dataset.fingerprint,
-            "seed": self.seed,
-        } | {f"option --model.{name}": str(value) for name, value in self.hparams.items()}
+        options = {f"option --model.{name}": str(value) for name, value in self.options.items()}
+        return {"model": type(self).__name__, SALES: self.fingerprint, "seed": self.seed} | options
+
+    def require_identity(self, saved: dict[str, Any]) -> None:
+        identity = self.identity()
+        for name, then in saved.items():
+            require(
+                then == identity.get(name),
+                f"Cannot resume: the {name} changed since the checkpoint (from {then} to "
+                f"{identity.get(name)}). Put it back, or start a new run from the checkpoint with "
+                "--weights in place of --ckpt_path.",
+            )
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["hpnet"] = {
             "version": CHECKPOINT_VERSION,
             "identity": self.identity(),
-            "epochs": self.trainer.max_epochs,
             "history": self.history,
         }
 
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        migrate(checkpoint, len(self.dataset.train.sales))
-        saved, identity = checkpoint["hpnet"], self.identity()
-        for name, then in saved["identity"].items():
-            require(
-                then == identity.get(name),
-                f"Cannot resume: the {name} changed since the checkpoint (from {then} to "
-                f"{identity.get(name)}). Put it back, or start afresh without --ckpt_path.",
-            )
-        self.history = saved["history"]
+    def _log_steps(self, losses: list[float]) -> None:
+        every = self.trainer.log_every_n_steps  # type: ignore[attr-defined]
+        for step, loss in enumerate(losses, self.global_step - len(losses) + 1):
+            for logger in self.loggers if every and step % every == 0 else []:
+                logger.log_metrics({"step_loss": loss}, step=step)
+
+
+def _mixed(*seeds: int) -> int:
+    return int(np.random.SeedSequence(seeds).generate_state(1)[0])

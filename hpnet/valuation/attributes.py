@@ -26,5 +26,8 @@ class AttributePredictor:
         network = self.network.module.to(query.device)
         inputs = torch.as_tensor(self.attributes.inputs(query.houses), device=query.device)
         with torch.inference_mode():
-            scaled = torch.cat([network(rows) for rows in inputs.split(_ROWS_AT_ONCE)], dim=1)
+            scaled = torch.cat(
+                [network(rows).reshape(-1, len(rows)) for rows in inputs.split(_ROWS_AT_ONCE)],
+                dim=1,
+            )
         return self.attributes.price.values(scaled.cpu().numpy())

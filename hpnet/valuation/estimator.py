@@ -1,5 +1,6 @@
 """A scikit-learn regressor as a predictor, stored without pickle."""
 
+import json
 import zipfile
 from dataclasses import dataclass
 from functools import cached_property
@@ -55,19 +56,26 @@ class StoredEstimator:
         named = skops.io.get_untrusted_types(data=self.content.tobytes())
         return [name for name in named if name not in TRUSTED_TYPES]
 
-    @cached_property
-    def predict(self) -> Any:
-        if self.format == "xgboost":
-            import xgboost
-
-            return xgboost.Booster(model_file=bytearray(self.content)).inplace_predict
-        import skops.io
-
+    def require_trusted(self) -> None:
         untrusted = self.untrusted_types()
         require(
             not untrusted,
             f"The model file holds code that hpnet does not trust: {listing(untrusted)}.",
         )
+
+    @cached_property
+    def predict(self) -> Any:
+        if self.format == "xgboost":
+            import xgboost
+
+            booster = xgboost.Booster(model_file=bytearray(self.content))
+            learner = json.loads(booster.save_config())["learner"]
+            if learner["gradient_booster"]["name"] == "gblinear":  # It cannot predict in place.
+                return lambda rows: booster.predict(xgboost.DMatrix(rows))
+            return booster.inplace_predict
+        import skops.io
+
+        self.require_trusted()
         return skops.io.loads(self.content.tobytes(), trusted=TRUSTED_TYPES).predict
 
 

@@ -1,18 +1,20 @@
 """The model file: a zip of NumPy arrays and a JSON manifest. Opening it runs none of it."""
 
 import hashlib
+import io
 import json
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
 from hpnet.errors import HpnetError, require
 from hpnet.tables.files import replacing
+from hpnet.valuation.class_paths import class_path
 from hpnet.valuation.migration import completed, from_format_1
 from hpnet.valuation.valuer import Valuer
 
@@ -49,39 +51,70 @@ STORED = {
 }
 
 
-def load_valuer(path: str | Path) -> Valuer:
-    valuer = load_content(path)
+def load_valuer(path: str | Path, trusted: Iterable[str | type] | str | None = None) -> Valuer:
+    """Open a model file. `trusted` names the user's own classes that it may import and run."""
+    valuer = load_content(path, trusted)
     require(isinstance(valuer, Valuer), f"{path} is part of a comparison, not a model file.")
     return valuer if valuer.provenance else completed(valuer)
 
 
 def save_content(content: Any, path: str | Path) -> None:
-    writer = _Writer()
-    manifest = {"format": "hpnet", "version": FORMAT_VERSION, "content": writer.pack(content)}
     with replacing(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, allow_pickle=False, manifest=_json_bytes(manifest), **writer.arrays)
+        _write(content, file)
 
 
-def load_content(path: str | Path) -> Any:
+def load_content(path: str | Path, trusted: Iterable[str | type] | str | None = None) -> Any:
     require(
         Path(path).is_file(), f"There is no model file {path}. `hpnet fit --output` writes one."
     )
+    return _read(lambda: Path(path).open("rb"), str(path), trusted_paths(trusted))
+
+
+def content_bytes(content: Any) -> bytes:
+    _write(content, file := io.BytesIO())
+    return file.getvalue()
+
+
+def content_of(packed: bytes, source: str) -> Any:
+    return _read(lambda: io.BytesIO(packed), source, [])
+
+
+def trusted_paths(trusted: Iterable[str | type] | str | None) -> list[str]:
+    listed = [trusted] if isinstance(trusted, str | type) else trusted or []
+    return [each if isinstance(each, str) else class_path(each) for each in listed]
+
+
+def require_trust(path: str, trusted: Collection[str], source: object) -> None:
+    require(
+        path in trusted,
+        f"{source} holds a network of the class {path}, and opening it runs that class's code. "
+        f"If you trust it, give --trusted {path}, or trusted=[{path!r}] in Python.",
+    )
+
+
+def _write(content: Any, file: IO[bytes]) -> None:
+    writer = _Writer()
+    manifest = {"format": "hpnet", "version": FORMAT_VERSION, "content": writer.pack(content)}
+    np.savez(file, allow_pickle=False, manifest=_json_bytes(manifest), **writer.arrays)
+
+
+def _read(opened: Callable[[], IO[bytes]], source: str, trusted: list[str]) -> Any:
     try:
-        with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        with opened() as file, np.load(file, allow_pickle=False) as arrays:
             manifest = json.loads(arrays["manifest"].tobytes())
             require(
                 manifest["version"] <= FORMAT_VERSION,
-                f"{path} was written by a newer hpnet (format {manifest['version']}). Upgrade.",
+                f"{source} was written by a newer hpnet (format {manifest['version']}). Upgrade.",
             )
             content = manifest["content"]
-            return _Reader(arrays).unpack(
+            return _Reader(arrays, source, trusted).unpack(
                 from_format_1(content) if manifest["version"] == 1 else content
             )
     except HpnetError:
         raise
     except Exception as error:  # Damage can surface in zipfile, NumPy, JSON or a constructor.
         raise HpnetError(
-            f"{path} is not an hpnet model file, or is damaged or cut short. "
+            f"{source} is not an hpnet model file, or is damaged or cut short. "
             "Copy it again, or write a new one with `hpnet fit --output`."
         ) from error
 
@@ -122,8 +155,8 @@ class _Writer:
 
 
 class _Reader:
-    def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self._arrays = arrays
+    def __init__(self, arrays: Mapping[str, np.ndarray], source: str, trusted: list[str]) -> None:
+        self._arrays, self._source, self._trusted = arrays, source, trusted
         self._built: dict[str, Any] = {}
 
     def unpack(self, packed: Any) -> Any:
@@ -134,6 +167,8 @@ class _Reader:
                 if key not in self._built:
                     arguments = {field: self.unpack(item) for field, item in content.items()}
                     self._built[key] = pkgutil.resolve_name(STORED[name])(**arguments)
+                    if name == "StoredNetwork":
+                        self._admit(self._built[key])
                 return self._built[key]
             case {"texts": texts, "codes": codes}:
                 labels = np.array(json.loads(self._arrays[texts].tobytes()), dtype=object)
@@ -145,6 +180,12 @@ class _Reader:
             case list():
                 return [self.unpack(item) for item in packed]
         return packed
+
+    def _admit(self, network: Any) -> None:
+        """A user's own class is imported only if trusted, and then at once, to fail early."""
+        if not network.is_stock:
+            require_trust(network.kind, self._trusted, self._source)
+            network.module  # noqa: B018
 
 
 def _json_bytes(content: Any) -> np.ndarray:

@@ -11,11 +11,11 @@ import time
 from collections.abc import Callable, Iterable
 
 import torch
+from hpnet.estimators.catalogue import Candidate
 from torch.utils.data import DataLoader, TensorDataset
 
 from hpnet.data.options import DataOptions
 from hpnet.data.simulation import simulate_market
-from hpnet.estimators.catalogue import Candidate
 from hpnet.features.dataset import Dataset, load_dataset
 from hpnet.training.datamodule import TrainingBatches
 from hpnet.training.fitting import Training

@@ -14,5 +14,7 @@
 #SBATCH --open-mode=append
 set -euo pipefail
 
-srun --kill-on-bad-exit python -m hpnet.fit "$@" \
+# Since Slurm 22.05, srun does not inherit the job's --cpus-per-task.
+srun --kill-on-bad-exit ${SLURM_CPUS_PER_TASK:+--cpus-per-task "$SLURM_CPUS_PER_TASK"} \
+    python -m hpnet.fit "$@" \
     --trainer.num_nodes "$SLURM_JOB_NUM_NODES" --trainer.devices "$SLURM_NTASKS_PER_NODE"

@@ -11,8 +11,8 @@ from support import ROOT, refusal, rmsle
 
 import hpnet
 from hpnet.cli import compare
-from hpnet.estimators.catalogue import BASELINES
 from hpnet.estimators.trials import Recipe
+from hpnet.training.registry import BASELINES
 
 
 class Outsider(Ridge):
@@ -118,7 +118,7 @@ def test_varying_the_split_varies_a_deterministic_model(small_file):
     ("more", "message"),
     [
         (["--models", "[xgbost]"], "Did you mean 'xgboost'"),
-        (["--models", "[sklearn.Nothing]"], "Cannot make model"),
+        (["--models", "[sklearn.Nothing]"], "Cannot import"),
         (["--models", "[linear, linear]"], "name of its own"),
         (["--seeds", "0"], "at least 1"),
         (["--only_seed", "0"], "needs --folder"),

@@ -11,9 +11,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import hpnet
 from hpnet import fit
+from hpnet.cli.fit_options import FitCLI
 from hpnet.data.simulation import simulate_market
 from hpnet.training import FCNN, ComparablesCNN
-from hpnet.training.cli import FitCLI
 
 BRIEF = ["--trainer.max_epochs", "2", "--model.members", "1"]
 
@@ -48,8 +48,11 @@ def test_the_model_comes_close_to_the_simulated_truth(run, unseen):
     assert rmsle(run.valuer.predict(unseen.sales)["estimate"], unseen.value) < 0.065
 
 
-def test_the_saved_model_draws_on_the_held_out_sales(run):
-    assert set(run.valuer.past.sales.identifier) == set(run.sales["id"])
+def test_the_saved_model_cites_the_held_out_sales(run):
+    held = pd.read_csv(run.logs / "scored.csv")["identifier"]
+    neighbours = run.sales[run.sales["id"].isin(held)].assign(id="new", sale_date="2025-06-01")
+    cited = run.valuer.explain(neighbours.assign(area=neighbours["area"] * 1.1)).comparables
+    assert set(cited["identifier"]) >= set(held)
 
 
 @pytest.mark.parametrize("absent", [["latitude", "longitude"], ["sale_date", "id"]])
@@ -88,7 +91,7 @@ def test_the_saved_config_repeats_the_run(small_file, unseen):
         (["--model.learning_rate", "1e12"], "stopped being finite"),
         (["--output", "sales.csv"], "also an input"),
         (["--output", "few.csv"], "not a table"),
-        (["--model", "CNNN"], "Did you mean 'CNN'"),
+        (["--model", "CNNN"], "Did you mean 'cnn'"),
         (["--trainer.precision", "64"], "must be 32"),
         (["--trainer.callbacks", "EarlyStopping", "--trainer.callbacks.monitor", "x"], "val_loss"),
         (["--ckpt_path", "sales.csv"], "not an hpnet checkpoint"),
@@ -130,7 +133,7 @@ def test_help_leads_with_the_sales_file(capsys):
     assert "The price column" in shown
     options = re.findall(r"^  (--[\w.]+)", shown, re.MULTILINE)
     assert options[:2] == ["--data.path", "--data.target"]
-    assert len(options) < 40
+    assert len(options) < 55
 
 
 @pytest.mark.parametrize(("name", "option"), [([], "nearest"), (["fcnn"], "patience")])
@@ -152,7 +155,8 @@ def test_a_models_help_lists_its_own_options(name, option, capsys):
 def test_every_training_config_loads(config):
     given = yaml.safe_load(config.read_text())
     cli = FitCLI(["--config", str(config)])
-    assert type(cli.model).__name__ in given.get("model", {}).get("class_path", "ComparablesCNN")
+    named = given.get("model", {}).get("class_path", "ComparablesCNN")
+    assert type(cli.model).__name__ == named.rpartition(".")[2]
     assert given.get("trainer", {}).items() <= cli.trainer_options.items()
 
 

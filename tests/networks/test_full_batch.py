@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from hpnet.networks.full_batch import FullBatchAdam, GradientDescent, Traingdx
-from hpnet.networks.tansig import TansigNetwork
+from hpnet.networks.papers.full_batch import FullBatchAdam, GradientDescent, Traingdx
+from hpnet.networks.papers.tansig import TansigNetwork
 
 X = np.random.default_rng(0).uniform(-1, 1, (40, 3))
 Y = np.sin(2 * X[:, 0]) * X[:, 1]

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from hpnet.networks.gan import Generator, TableGan, moment_loss, moments
+from hpnet.networks.papers.gan import Generator, TableGan, moment_loss, moments
 
 
 def test_the_losses_are_the_papers_and_each_trains_one_network():

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from hpnet.networks.tansig import TansigNetwork, nguyen_widrow
+from hpnet.networks.papers.tansig import TansigNetwork, nguyen_widrow
 
 
 def test_nguyen_widrow_lengths_and_biases():

@@ -63,9 +63,9 @@ def test_bfloat16_stays_close_to_float32(name):
 
 def test_skipping_the_final_part_leaves_the_scored_model_the_same(name):
     dataset, models = dataset_of(SALES), [quick_network(name), quick_network(name)]
-    models[1].skip_final_part = True
-    for model in models:
-        Training(model, dataset, 0, {"max_epochs": 6, "accelerator": "cpu"}).run()
+    for model, final in zip(models, (True, False), strict=True):
+        options = {"max_epochs": 6, "accelerator": "cpu"}
+        Training(model, dataset, 0, options, final_stage=final).run()
     whole, brief = (
         model.predictors()[0].predict(dataset.train.query(dataset.test)).value for model in models
     )

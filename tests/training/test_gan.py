@@ -9,7 +9,8 @@ from hpnet.features.dataset import load_dataset
 from hpnet.features.papers.row_coding import RowCoding
 from hpnet.training import MLP
 from hpnet.training.fitting import Training
-from hpnet.training.gan_quality import gan_quality
+from hpnet.training.papers.gan import Gan, GanOptions
+from hpnet.training.papers.gan_quality import gan_quality
 
 QUIET = {"accelerator": "cpu", "enable_progress_bar": False}
 
@@ -23,8 +24,8 @@ def dataset():
 
 @pytest.fixture(scope="module")
 def run(dataset, tmp_path_factory):
-    training = Training(MLP(gan={"steps": 700}), dataset, 1, QUIET | {"max_epochs": 2})
-    training.log_to(tmp_path_factory.mktemp("runs") / "version_0")
+    folder = tmp_path_factory.mktemp("runs") / "version_0"
+    training = Training(MLP(gan={"steps": 700}), dataset, 1, QUIET | {"max_epochs": 2}, folder)
     training.run()
     return training
 
@@ -47,7 +48,7 @@ def test_a_sample_of_a_large_table_keeps_its_distributions(dataset):
 
 
 def test_generated_sales_respect_categories_whole_numbers_and_ranges(run, dataset):
-    made, real = run.model.prerequisite().generate(2000), dataset.train.sales
+    made, real = run.model.trained_gan().generate(2000), dataset.train.sales
     assert set(made.categories.ravel()) == set(real.categories.ravel())
     assert (np.nan_to_num(made.numbers) % 1 == 0).all()
     np.testing.assert_allclose(
@@ -61,9 +62,8 @@ def test_generated_sales_respect_categories_whole_numbers_and_ranges(run, datase
 
 def test_the_gan_learns_without_copying(run, dataset):
     found, real = run.model.findings["gan"], dataset.train.sales
-    untrained = MLP(gan={})
-    untrained.prepare(dataset, 1)
-    before = gan_quality(dataset, real, untrained.prerequisite().generate(len(real)))
+    untrained = Gan(GanOptions(), 0, dataset, 1)
+    before = gan_quality(dataset, real, untrained.generate(len(real)))
     assert before["r2_trained_on_generated"] < 0.2
     assert found["r2_trained_on_generated"] > 0.5
     assert found["correlation_distance"] < 0.75 * before["correlation_distance"]
@@ -86,7 +86,7 @@ def test_tensorboard_and_the_history_show_the_gan(run):
 
 def test_generated_sales_join_both_parts_of_training(dataset):
     rows, real = [], len(dataset.train.sales)
-    watch = LambdaCallback(on_train_epoch_end=lambda _, model: rows.append(model.training_rows()))
+    watch = LambdaCallback(on_train_epoch_end=lambda _, model: rows.append(model.rows_this_epoch()))
     model = MLP(gan={"steps": 5, "share": 2, "loss": "moments"}, final_share=0.5)
     Training(model, dataset, 1, QUIET | {"max_epochs": 2, "callbacks": [watch]}).run()
     assert rows == [3 * real, 2 * real + len(dataset.everything.sales)]

@@ -15,6 +15,7 @@ from hpnet.features.dataset import load_dataset
 from hpnet.training import CNN, FCNN, MLP
 from hpnet.training.checkpoints import LAST
 from hpnet.training.fitting import Training
+from hpnet.training.registry import build_model
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 QUIET = {"accelerator": "cpu", "enable_progress_bar": False}
@@ -52,7 +53,7 @@ def error(predictor, dataset, houses):
 def test_the_configs_hold_the_class_defaults(name):
     model = yaml.safe_load((CONFIGS / f"{name}.yaml").read_text())["model"]
     kind = getattr(training, model["class_path"])
-    assert kind.__name__.lower() == name.removesuffix("_gan")
+    assert kind is type(build_model(name))
     assert kind(**model["init_args"]).hparams == kind(gan={} if "gan" in name else None).hparams
 
 
@@ -166,5 +167,4 @@ def test_a_large_table_is_sampled_for_full_batch_training():
     Training(
         model, load_dataset(DataOptions(target="price"), simulate_market(200).sales), 0, QUIET
     ).run()
-    assert model.training_rows() == 50
-    assert len(model.tables()[0].unique(dim=0)) == 50
+    assert len(model.training_tables()["inputs"].unique(dim=0)) == 50

@@ -112,14 +112,14 @@ def without_dearest(past: TrainingSales, share: float) -> TrainingSales:
     return past[values <= np.quantile(values, 1 - share)]
 
 
-def interpolated(examples: np.ndarray, neighbours: int) -> np.ndarray:
-    """The examples, then the midpoint of each pair that is near in its attributes."""
+def interpolated(examples: np.ndarray, neighbours: int, inputs: int = -1) -> np.ndarray:
+    """The examples, then the midpoint of each pair that is near in its first `inputs` columns."""
     if not neighbours:
         return examples
     from sklearn.neighbors import NearestNeighbors
 
     search = NearestNeighbors(n_neighbors=min(neighbours, len(examples) - 1))
-    near = search.fit(examples[:, :-1]).kneighbors(return_distance=False)
+    near = search.fit(examples[:, :inputs]).kneighbors(return_distance=False)
     pairs = np.column_stack([np.arange(len(near)).repeat(near.shape[1]), near.ravel()])
     return np.vstack([examples, examples[np.unique(np.sort(pairs), axis=0)].mean(axis=1)])
 

@@ -1,21 +1,43 @@
 """How like the real sales a GAN's are, in numbers and in pictures."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from lightning.fabric.loggers import Logger
+from lightning.pytorch.loggers import TensorBoardLogger
 from scipy.stats import ks_2samp
 
 from hpnet.data.houses import Houses
 from hpnet.evaluation.metrics import score
 from hpnet.features.dataset import Dataset
 from hpnet.features.papers.attribute_types import correlations
+from hpnet.features.papers.attributes import Attributes
 from hpnet.features.papers.pixel_layout import lay_out, pixel_matrices
 from hpnet.features.papers.row_coding import measures
+from hpnet.training.papers.gan import Gan
 
-MOST_ROWS = 20_000
+_MOST_ROWS = 20_000
 _NEAREST_ROWS = 1000
 _PANELS = 24
 _MATRICES = 8
+
+
+def assess(
+    gan: Gan, real: Houses, attributes: Attributes, layout: str, loggers: Sequence[Logger]
+) -> dict[str, float]:
+    """The GAN's quality, which the loggers get too, and TensorBoard with its pictures."""
+    real = real[np.random.default_rng(0).permutation(len(real))[:_MOST_ROWS]]
+    generated = gan.generate(len(real))
+    found = gan_quality(gan.dataset, real, generated)
+    for logger in loggers:
+        logger.log_metrics({f"gan/{name}": value for name, value in found.items()}, 0)
+        if isinstance(logger, TensorBoardLogger):
+            figure = draw_distributions(gan.dataset, real, generated)
+            logger.experiment.add_figure("gan/distributions", figure, close=False)
+            matrices = draw_matrices(attributes.pixels(real), attributes.pixels(generated), layout)
+            logger.experiment.add_image("gan/pixel_matrices", matrices, dataformats="HW")
+    return found
 
 
 def gan_quality(dataset: Dataset, real: Houses, generated: Houses) -> dict[str, float]:

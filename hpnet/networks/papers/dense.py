@@ -1,5 +1,6 @@
 """The plain network, and the CNN that puts convolutions in front of it."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import torch
@@ -8,15 +9,20 @@ from torch import Tensor, nn
 
 from hpnet.networks.layers import ExactLinear
 
+ACTIVATIONS = {"relu": nn.ReLU, "sigmoid": nn.Sigmoid, "tanh": nn.Tanh}
+POOLINGS: dict[str, Callable[..., nn.Module]] = {"max": nn.MaxPool2d, "average": nn.AvgPool2d}
+
 
 class DenseNetwork(nn.Module):
     """(rows, inputs) -> (1, rows)"""
 
-    def __init__(self, inputs: int, depth: int, width: int, dropout: float) -> None:
+    def __init__(
+        self, inputs: int, depth: int, width: int, dropout: float, activation: str = "relu"
+    ) -> None:
         super().__init__()
         self.hidden = nn.Sequential()
         for shape in pairwise([inputs, *[width] * depth]):
-            self.hidden.extend([nn.Linear(*shape), nn.ReLU(), nn.Dropout(dropout)])
+            self.hidden.extend([nn.Linear(*shape), ACTIVATIONS[activation](), nn.Dropout(dropout)])
         self.output = ExactLinear(1, width, 1, gain=0.1)
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -24,7 +30,7 @@ class DenseNetwork(nn.Module):
 
 
 class PixelNetwork(nn.Module):
-    """Convolution, ReLU and max pooling over each house's pixel matrix, then dense layers.
+    """Convolution, activation and pooling over each house's pixel matrix, then dense layers.
 
     (rows, inputs) -> (1, rows). `layout` gives each cell's input; `inputs` itself marks a blank.
     """
@@ -40,16 +46,19 @@ class PixelNetwork(nn.Module):
         depth: int,
         width: int,
         dropout: float,
+        activation: str = "relu",
+        pooling: str = "max",
     ) -> None:
         super().__init__()
         self.register_buffer("layout", torch.tensor(layout), persistent=False)
         self.convolutions = nn.Sequential()
         for fan_in, filters in pairwise([1, *channels]):
             convolution = nn.Conv2d(fan_in, filters, kernel, padding=kernel // 2)
-            # Pooling before the ReLU gives the same values as after it, for less work.
-            self.convolutions.extend([convolution, nn.MaxPool2d(pool, ceil_mode=True), nn.ReLU()])
+            steps = [ACTIVATIONS[activation](), POOLINGS[pooling](pool, ceil_mode=True)]
+            # The maximum before a rising activation is the same as after it, for less work.
+            self.convolutions.extend([convolution, *(steps[::-1] if pooling == "max" else steps)])
         features = self.convolutions(torch.zeros(1, 1, *self.layout.shape)).numel()
-        self.dense = DenseNetwork(features, depth, width, dropout)
+        self.dense = DenseNetwork(features, depth, width, dropout, activation)
 
     def forward(self, inputs: Tensor) -> Tensor:
         cells = F.pad(inputs, (0, 1)).index_select(1, self.layout.flatten())

@@ -12,10 +12,16 @@ from hpnet.errors import require
 from hpnet.features.papers.attribute_options import AttributeOptions, require_choice
 from hpnet.features.papers.attributes import SCALINGS
 from hpnet.features.training_sales import TrainingSales
-from hpnet.networks.full_batch import FullBatchAdam, FullBatchOptimizer, GradientDescent, Traingdx
-from hpnet.networks.tansig import ACTIVATIONS
+from hpnet.networks.papers.full_batch import (
+    FullBatchAdam,
+    FullBatchOptimizer,
+    GradientDescent,
+    Traingdx,
+)
+from hpnet.networks.papers.tansig import ACTIVATIONS
 from hpnet.training.attribute_regressor import AttributeRegressor
-from hpnet.training.gan import GanOptions
+from hpnet.training.batches import Batch
+from hpnet.training.papers.gan import GanOptions
 
 _OPTIMIZERS = {"traingdx": Traingdx, "traingd": GradientDescent, "adam": FullBatchAdam}
 _SCORED_EPOCHS = 40
@@ -26,7 +32,9 @@ _FEWEST_WATCHED = 1500
 class FCNN(AttributeRegressor):
     """A small, deep tanh network. One Lightning epoch is one step of many full-batch updates."""
 
-    full_precision = True
+    kind = "tansig"
+    encoder_options = ("attributes", "scaling")
+    full_batch = True
 
     def __init__(
         self,
@@ -68,8 +76,6 @@ class FCNN(AttributeRegressor):
             final_share: The share of updates, at the end, that also learn from the held-out sales.
         """
         super().__init__(attributes, gan, final_share)
-        self.save_hyperparameters(logger=False)
-        self.keep_options_plain()
         self.automatic_optimization, self.scaling = False, scaling
         self.require_positive(
             "members", "depth", "width", "learning_rate", "updates", "patience", "most_rows"
@@ -81,55 +87,78 @@ class FCNN(AttributeRegressor):
             require(value >= 0, f"--model.{name} must be 0 or more: {value}")
         self._updates_per_epoch = math.ceil(updates / _SCORED_EPOCHS)
 
-    def build_for(self, inputs: np.ndarray) -> None:
+    def network_arguments(self) -> dict[str, Any]:
         shape = {name: self.hparams[name] for name in ("depth", "width", "activation", "members")}
-        self.build("tansig", inputs=inputs.shape[1], seed=self.seed, **shape)
+        return shape | {"inputs": self.fitted_inputs.shape["inputs"], "seed": self.seed}
 
     def default_epochs(self) -> int:
         scored = math.ceil(self.hparams["updates"] / self._updates_per_epoch)
-        return math.ceil(scored / (1 - self.final_share) - 1e-9)
+        return math.ceil(scored / (1 - self.hparams["final_share"]) - 1e-9)
 
-    def load_sales(self, past: TrainingSales) -> None:
-        super().load_sales(past)
-        self._watched = self._held, self._held_targets
-        if most := self.hparams["most_rows"]:
-            self._inputs, self._targets = _sample(self._inputs, self._targets, most)
-            self._watched = _sample(*self._watched, max(most // 2, _FEWEST_WATCHED))
+    def encode_training_rows(self, past: TrainingSales) -> dict[str, Any]:
+        return _sample(super().encode_training_rows(past), self.hparams["most_rows"])
+
+    def batch_rows(self) -> int:
+        return min(self.usual_rows(), self.hparams["most_rows"] or self.usual_rows())
 
     def steps_per_epoch(self) -> int:
         return 1
 
-    def configure_optimizers(self) -> FullBatchOptimizer:
+    def make_optimizer(self) -> FullBatchOptimizer:
         rules = {
             key: self.hparams[key] for key in ("goal", "least_gradient", "patience", "updates")
         }
-        self._optimizer = _OPTIMIZERS[self.hparams["optimizer"]](
+        return _OPTIMIZERS[self.hparams["optimizer"]](
             self.network.parameters(), self.hparams["learning_rate"], **rules
         )
-        return self._optimizer
+
+    def configure_optimizers(self) -> FullBatchOptimizer:
+        return self.make_optimizer()
+
+    def forward(self, batch: Batch) -> Tensor:
+        with torch.autocast(self.device.type, enabled=False):
+            return super().forward(batch)
+
+    def setup(self, stage: str) -> None:
+        super().setup(stage)
+        require(
+            getattr(self.trainer.precision_plugin, "scaler", None) is None,
+            "FCNN trains in float32, so it takes no gradient scaler. Use precision 32.",
+        )
+
+    def begin_final_stage(self) -> None:
+        super().begin_final_stage()
+        share = self.hparams["final_share"]
+        self._optimizer.restart(share / (1 - share))
 
     def on_train_epoch_start(self) -> None:
-        was_finishing = self.finishing
+        require(
+            isinstance(self._optimizer, FullBatchOptimizer)
+            and not self.trainer.lr_scheduler_configs,
+            "FCNN's optimiser sets its own rate and stops by its own rules, so it takes no other "
+            "optimiser, scheduler, rate finder or SWA. Choose one with --model.optimizer.",
+        )
         super().on_train_epoch_start()
-        if self.finishing and not was_finishing:
-            self._optimizer.restart(self.final_share / (1 - self.final_share))
 
-    def training_step(self, rows: Tensor, batch_index: int) -> None:
-        closure = self._closure(rows.sort().values)  # Sorted, so rounding ignores the seed.
+    def training_step(self, batch: Batch, batch_index: int) -> Tensor:
+        closure, optimizer = self._closure(batch), self._optimizer
         self._passes = 1
-        for update in range(self._updates_per_epoch - 1):
-            self._optimizer.step(closure)
-            self._passes += 1
-            if update % _UPDATES_BETWEEN_LOOKS == 0 and not self._optimizer.running().any():
-                break
-        # Lightning counts only the steps that pass through its wrapper.
-        cast(Any, self.optimizers()).step(closure=closure)
-        self._losses.append(self._optimizer.progress["losses"][:, 0].mean())
+        with torch.autocast(self.device.type, enabled=False):
+            for update in range(self._updates_per_epoch - 1):
+                optimizer.step(closure)
+                self._passes += 1
+                if update % _UPDATES_BETWEEN_LOOKS == 0 and not optimizer.running().any():
+                    break
+            # Lightning counts only the steps that pass through its wrapper.
+            cast(Any, self.optimizers()).step(closure=closure)
+        return optimizer.progress["losses"][:, 0].mean()
 
     def rows_this_epoch(self) -> int:
-        return self.training_rows() * self._passes
+        return super().rows_this_epoch() * self._passes
 
     def on_train_epoch_end(self) -> None:
+        if not self._losses:
+            return
         super().on_train_epoch_end()
         state = self._optimizer.progress
         self.record(
@@ -140,6 +169,11 @@ class FCNN(AttributeRegressor):
         if not self.finishing:
             self.findings["stops"] = self._stops()
 
+    def on_fit_end(self) -> None:
+        """End with the weights that validated best."""
+        if "losses" in self._optimizer.progress:
+            self.network.load_state_dict({"weights": self._optimizer.kept()[0]})
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_save_checkpoint(checkpoint)
         checkpoint["hpnet"]["stops"] = self.findings.get("stops", [])
@@ -148,10 +182,14 @@ class FCNN(AttributeRegressor):
         super().on_load_checkpoint(checkpoint)
         self.findings["stops"] = checkpoint["hpnet"]["stops"]
 
-    def _closure(self, rows: Tensor) -> Callable[[], Tensor]:
+    @property
+    def _optimizer(self) -> FullBatchOptimizer:
+        return cast(FullBatchOptimizer, self.trainer.optimizers[0])
+
+    def _closure(self, batch: Batch) -> Callable[[], Tensor]:
         """This rank's share of the losses and the gradient, summed over all ranks."""
         ranks, weights = self.trainer.world_size, self.network.weights
-        inputs, targets, shares = self._batch(rows)
+        inputs, targets, shares = self._with_validation_rows(batch)
 
         def closure() -> Tensor:
             losses = (self.network(inputs) - targets).square() @ shares
@@ -166,18 +204,24 @@ class FCNN(AttributeRegressor):
 
         return closure
 
-    def _batch(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _with_validation_rows(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """Inputs, targets, and each row's weight in the training and the validation loss.
 
         Validation rows ride along with the training rows, which saves a second pass.
         """
-        parts = [(self._inputs[rows], self._targets[rows], len(self._targets))]
-        if len(self._held) and self.hparams["patience"] is not None:
-            mine = slice(self.global_rank, None, self.trainer.world_size)
-            held, held_targets = self._watched
-            parts.append((held[mine], held_targets[mine], len(held)))
-        inputs, targets, _ = zip(*parts, strict=True)
-        shares = [torch.full_like(target, 1 / total)[:, None] for _, target, total in parts]
+        weight = batch.get("weight", torch.ones_like(batch["target"]))
+        parts = [(batch["inputs"], batch["target"], weight / self._epoch_rows)]
+        # The final stage has learnt from the validation rows, so it checks nothing on them.
+        if self.hparams["patience"] is not None and not self.finishing:
+            most = self.hparams["most_rows"]
+            held = _sample(
+                self.held_out_tables("validation"), most and max(most // 2, _FEWEST_WATCHED)
+            )
+            mine = slice(self.global_rank, None, self.ranks)
+            share = torch.full_like(held["target"], 1 / len(held["target"]))
+            parts.append((held["inputs"][mine], held["target"][mine], share[mine]))
+        inputs, targets, weights = zip(*parts, strict=True)
+        shares = [weight[:, None] for weight in weights]
         by_column = torch.cat(inputs).T.contiguous().T  # The order in which the network reads.
         return by_column, torch.cat(targets), torch.block_diag(*shares)
 
@@ -189,15 +233,9 @@ class FCNN(AttributeRegressor):
             for i, taken in enumerate(self._optimizer.progress["updates"])
         ]
 
-    def _weights(self) -> dict[str, Tensor]:
-        if not self._optimizer.progress:
-            return super()._weights()
-        return {"weights": self._optimizer.kept()[0].clone()}
 
-
-def _sample(inputs: Tensor, targets: Tensor, most: int) -> tuple[Tensor, Tensor]:
-    if len(targets) <= most:
-        return inputs, targets
-    rows = np.random.default_rng(0).permutation(len(targets))[:most]
-    with torch.inference_mode(False):
-        return inputs[rows], targets[rows]
+def _sample(tables: dict[str, Any], most: int | None) -> dict[str, Any]:
+    if most is None or len(tables["target"]) <= most:
+        return tables
+    rows = np.random.default_rng(0).permutation(len(tables["target"]))[:most]
+    return {name: table[rows] for name, table in tables.items()}

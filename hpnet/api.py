@@ -1,0 +1,397 @@
+"""hpnet's jobs as functions. The commands parse, call these and print; these print nothing.
+
+Lightning is imported only by the functions that train.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+import pandas as pd
+
+from hpnet.data.inputs import input_files
+from hpnet.data.options import DataOptions, InputOptions
+from hpnet.errors import require, suggest
+from hpnet.features.dataset import Dataset, load_dataset
+from hpnet.report.outcome import study_of, write_outcome
+from hpnet.report.page import write_report
+from hpnet.report.summary import describe_roles, describe_rows, roles_table
+from hpnet.tables.files import check_output, write_json, write_text
+from hpnet.tables.writing import write_table
+from hpnet.valuation.fitting import calibrated_valuer
+from hpnet.valuation.model_file import load_valuer
+from hpnet.valuation.outcome import Outcome
+from hpnet.valuation.scoring import Scorecard, score_new_sales
+from hpnet.valuation.terms import Terms
+from hpnet.valuation.valuer import Valuer
+
+if TYPE_CHECKING:
+    from hpnet.estimators.comparison import Comparison
+    from hpnet.training.fitting import Training
+
+Sales: TypeAlias = pd.DataFrame | str | Path | Sequence[str | Path]
+Tell = Callable[[str], None]
+Options = TypeVar("Options", bound=InputOptions)
+_QUIET = {"enable_progress_bar": False}
+
+
+def train(
+    sales: Sales,
+    target: str = "price",
+    *,
+    model: Any = None,
+    options: dict[str, Any] | None = None,
+    trainer: dict[str, Any] | None = None,
+    seed: int = 0,
+    output: str | Path | None = None,
+    logs: bool = True,
+    ckpt_path: str | Path | None = None,
+    weights: str | Path | None = None,
+    optimizer: Callable[..., Any] | None = None,
+    lr_scheduler: Callable[..., Any] | None = None,
+    **data: Any,
+) -> Valuer:
+    """Train a model, score it on sales that it has not seen, and return it, as `hpnet fit` does.
+
+    Args:
+        sales: A data frame, or files, patterns or folders.
+        target: The price column.
+        model: A model's name, class path or class, or a LightningModule. Unless given, the
+            checkpoint's, or else `comparables`.
+        options: The model's options, such as {"width": 64}.
+        trainer: Lightning's Trainer arguments, such as {"max_epochs": 5}.
+        seed: Of the first weights and the order of the rows.
+        output: Also write the model file to this path.
+        logs: Write the run's folder under lightning_logs/, with its report and checkpoints.
+        ckpt_path: Continue the run that wrote this checkpoint.
+        weights: Start a new run from this checkpoint's weights and encodings.
+        optimizer: Makes an optimiser from the parameters, in place of the model's own.
+        lr_scheduler: Makes a scheduler from the optimiser, in place of the model's own.
+        **data: The `--data.*` options, such as exclude=["agent"].
+
+    Returns:
+        The valuer, whose `scores` are the content of metrics.json.
+    """
+    from hpnet.training import Regressor, runs
+    from hpnet.training.fitting import Training
+    from hpnet.training.registry import model_for
+
+    built = model_for(model, options, ckpt_path or weights, seed)
+    data_options, table = _data_options(sales, target, data)
+    check_model_output(output, data_options, ckpt_path or weights)
+    dataset = load_dataset(data_options, table)
+    if not isinstance(built, Regressor):
+        given = trainer or ckpt_path or weights or optimizer or lr_scheduler
+        require(not given, "A baseline takes no Trainer, checkpoint, optimiser or scheduler.")
+        folder = runs.claim_folder(".") if logs else None
+        return run_baseline(built, str(model), dataset, folder, output).final
+    chosen = _QUIET | (trainer or {})
+    training = Training(
+        built, dataset, seed, chosen, optimizer=optimizer, lr_scheduler=lr_scheduler
+    )
+    config = runs.config_of(training, weights) if logs else None
+    outcome = run_training(training, config, output, ckpt_path, weights)
+    return outcome.final if outcome else built.valuer()
+
+
+def run_training(
+    training: Training,
+    config: str | None,
+    output: str | Path | None = None,
+    ckpt_path: str | Path | None = None,
+    weights: str | Path | None = None,
+    tell: Tell = lambda line: None,
+) -> Outcome | None:
+    """Run, score and save a network. Only the first rank has an outcome.
+
+    Args:
+        training: The model, the sales and the Trainer's options.
+        config: The text of the run's config.yaml, or '' for none. None writes no folder at all.
+        output: Also write the model file to this path.
+        ckpt_path: Continue the run that wrote this checkpoint.
+        weights: Start from this checkpoint's weights and encodings.
+        tell: Takes each line of news before the training starts.
+    """
+    from hpnet.training import runs, tensorboard
+
+    model, leading = training.model, training.trainer.is_global_zero
+    if config is not None:
+        root = training.options.get("default_root_dir") or "."
+        training.folder, restart = runs.open_folder(root, config, leading)
+        if (ckpt_path := restart or ckpt_path) and leading:
+            tell(f"{'Requeued' if restart else 'Resumed'}: continuing from {ckpt_path}")
+    if ckpt_path or weights:
+        training.start_from(str(ckpt_path or weights), resuming=bool(ckpt_path))
+    if leading:
+        model.attach(training.dataset, training.seed)
+        tell(describe_sales(model.dataset))
+    started = time.perf_counter()
+    training.run(ckpt_path)
+    if not leading:
+        return None
+    speed = {"seconds": time.perf_counter() - started, "rows_per_second": model.rows_per_second()}
+    scored, final = model.predictors()
+    valuer = calibrated_valuer(type(model).__name__, model.dataset, scored)
+    outcome = Outcome(model.dataset, valuer, final, speed | model.findings)
+    if training.options.get("fast_dev_run"):
+        output = None  # A smoke test must not replace a real model.
+    _save(outcome, training.folder, output, history={valuer.name: model.history})
+    card = outcome.card
+    tensorboard.log_figure(model.loggers, card.estimate, card.sales.price)
+    tensorboard.log_scores(
+        model.loggers, outcome.final.scores["validation"], card.scores[valuer.name]
+    )
+    return outcome
+
+
+def run_baseline(
+    regressor: Any, name: str, dataset: Dataset, folder: Path | None, output: str | Path | None
+) -> Outcome:
+    """Fit, score and save a scikit-learn regressor, with the usual design."""
+    from hpnet.estimators.fitting import fit_model
+    from hpnet.estimators.plan import Candidate
+
+    started, fitted = time.perf_counter(), fit_model(regressor, dataset, Candidate(name=name))
+    findings = {"seconds": time.perf_counter() - started}
+    if folder or output:
+        fitted.scored.estimator.require_trusted()  # type: ignore[attr-defined]
+    outcome = Outcome(
+        dataset, calibrated_valuer(name, dataset, fitted.scored), fitted.final, findings
+    )
+    _save(outcome, folder, output)
+    return outcome
+
+
+def export(
+    ckpt_path: str | Path,
+    output: str | Path | None = None,
+    *,
+    sales: Sales | None = None,
+    trusted: Iterable[str | type] | None = None,
+) -> Valuer:
+    """Turn any checkpoint into a scored and calibrated model, with no more training.
+
+    Args:
+        ckpt_path: A checkpoint, such as `ModelCheckpoint`'s best.
+        output: Write the model file to this path.
+        sales: The sales of its run, if they were a data frame or have moved.
+        trusted: The class path of the network, if it is your own.
+
+    Returns:
+        The valuer, whose `scores` are those of the checkpoint's weights on the test rows.
+    """
+    from hpnet.training.checkpoints import data_options_of
+    from hpnet.training.fitting import Training
+    from hpnet.training.registry import model_for
+
+    saved = data_options_of(ckpt_path)
+    sales = saved["path"] if sales is None else sales
+    require(sales is not None, f"{ckpt_path} was trained on a data frame. Give it as `sales`.")
+    del saved["path"]
+    data_options, table = _data_options(sales, saved.pop("target"), saved)
+    check_model_output(output, data_options, ckpt_path)
+    model = model_for(None, None, ckpt_path, trusted=trusted)
+    training = Training(model, load_dataset(data_options, table))
+    training.start_from(ckpt_path)
+    require(
+        model.fingerprint == training.dataset.fingerprint,
+        f"{ckpt_path} was trained on other sales. Give its own, or train on with --weights.",
+    )
+    model.attach(training.dataset)
+    scored, final = model.predictors()
+    valuer = calibrated_valuer(type(model).__name__, model.dataset, scored)
+    outcome = Outcome(model.dataset, valuer, final, {})
+    _save(outcome, None, output)
+    return outcome.final
+
+
+def compare(
+    sales: Sales,
+    target: str = "price",
+    *,
+    models: Sequence[Any] | None = None,
+    trainer: dict[str, Any] | None = None,
+    **options: Any,
+) -> Comparison:
+    """Train several models, rank them and average them, as `hpnet compare` does.
+
+    Args:
+        sales: A data frame, or files, patterns or folders.
+        target: The price column.
+        models: Names, class paths, classes, or dictionaries like a config's entries.
+        trainer: Lightning's Trainer arguments for the networks. Each fit gets its own copy.
+        **options: The command's other options, such as seeds=5, folds=3, output="best.hpnet"
+            and folder="results", and the `--data.*` options, such as split="random".
+
+    Returns:
+        The comparison, with its `leaderboard`, `runs`, `effects`, `valuer` and `failures`.
+    """
+    from hpnet.estimators.comparison import Comparison
+    from hpnet.estimators.plan import Plan, as_candidate
+
+    asked = {each.name: options.pop(each.name) for each in fields(Plan) if each.name in options}
+    candidates = [as_candidate(each) for each in models] if models else None
+    plan = Plan(models=candidates, trainer=_QUIET | (trainer or {}), **asked)  # type: ignore[arg-type]
+    comparison = Comparison(plan, *_data_options(sales, target, options))
+    run_comparison(comparison)
+    return comparison
+
+
+def run_comparison(
+    comparison: Comparison, config: str = "", tell: Tell = lambda line: None
+) -> None:
+    """Run a comparison and write its folder.
+
+    Args:
+        comparison: What to compare, on which sales.
+        config: The text of the run's config.yaml, if it has one.
+        tell: Takes each line of news.
+    """
+    from hpnet.training.runs import claim_folder
+
+    plan = comparison.plan
+    check_model_output(plan.output, comparison.data, None)
+    described = describe_sales(comparison.dataset)
+    root = plan.trainer.get("default_root_dir") or "."
+    folder = Path(plan.folder) if plan.folder else claim_folder(root)
+    if config and plan.only_seed is None:
+        write_text(folder / "config.yaml", config)
+    tell(f"{described}If this is interrupted, add --folder {folder} to continue.\n")
+    comparison.run(folder, tell)
+    if plan.only_seed is not None:
+        return
+    tables = {name: getattr(comparison, name) for name in ("leaderboard", "runs", "effects")}
+    for name, table in tables.items():
+        write_table(folder / f"{name}.csv", table)
+    history = {
+        name: each.history for name, each in comparison.rounds[0].trials.items() if each.history
+    }
+    _save(
+        comparison.outcome,
+        folder,
+        plan.output,
+        **tables,
+        history=history,
+        failures=comparison.failures,
+    )
+
+
+def evaluate(
+    model: Valuer | str | Path,
+    sales: Sales,
+    *,
+    by: Sequence[str] = (),
+    rival: str | None = None,
+    coverage: float = 0.9,
+    own_sales: bool = True,
+    output: str | Path | None = None,
+    trusted: Iterable[str | type] | None = None,
+    **reading: Any,
+) -> Scorecard:
+    """Score a model on new sales, with a ratio study, as `hpnet evaluate` does.
+
+    Args:
+        model: A valuer, or its file.
+        sales: Sales with their prices. Those that the model learnt from are left out.
+        by: Columns to break the ratio study down by.
+        rival: A column of someone else's values, to score beside the model's.
+        coverage: The share of prices that the ranges should hold.
+        own_sales: False values each home as if it had never been sold.
+        output: Also write the results: a .html report or .json scores.
+        trusted: The class path of the model's network, if it is your own.
+        **reading: How to read and choose the sales, such as date_format="%d/%m/%Y".
+
+    Returns:
+        The scorecard, with its `metrics`, `ratios`, `valued` and `notes`.
+    """
+    options, terms = _options(InputOptions, reading), Terms(coverage, own_sales=own_sales)
+    valuer = model if isinstance(model, Valuer) else load_valuer(model, trusted)
+    source = sales if isinstance(sales, pd.DataFrame) else _paths(sales)
+    if output:
+        ending = Path(output).suffix
+        require(ending in (".html", ".json"), f"--output must end in .html or .json: {output}")
+        read = input_files(
+            [] if isinstance(source, pd.DataFrame) else source, valuer.schema, options
+        )
+        check_output(output, *([] if isinstance(model, Valuer) else [model]), *read)
+    card = score_new_sales(
+        valuer, source, options, terms, [by] if isinstance(by, str) else list(by), rival
+    )
+    if output and Path(output).suffix == ".json":
+        write_json(output, card.metrics | {"ratio_study": card.ratios.to_dict("records")})
+    elif output:
+        write_report(study_of(card), output)
+    return card
+
+
+@dataclass
+class Inspection:
+    """How some sales are read."""
+
+    columns: pd.DataFrame
+    """Each column's `role`, with a `note` on how it is read or why it is not."""
+    screened: pd.DataFrame
+    """The rows left out, with the `reason`."""
+    notes: list[str]
+    """The split, the screened rows and the unreadable cells, in words."""
+
+
+def inspect(sales: Sales, target: str = "price", **data: Any) -> Inspection:
+    """Show how sales will be read, screened and split, without training anything.
+
+    Args:
+        sales: A data frame, or files, patterns or folders.
+        target: The price column.
+        **data: The `--data.*` options, such as roles={"ward": "category"}.
+    """
+    dataset = load_dataset(*_data_options(sales, target, data))
+    return Inspection(roles_table(dataset.schema), dataset.screened, describe_rows(dataset))
+
+
+def _data_options(
+    sales: Any, target: str, data: dict[str, Any]
+) -> tuple[DataOptions, pd.DataFrame | None]:
+    require("path" not in data, "Give the sales as the first argument, not as `path`.")
+    if isinstance(sales, pd.DataFrame):
+        return _options(DataOptions, data | {"target": target}), sales
+    return _options(DataOptions, data | {"target": target, "path": _paths(sales)}), None
+
+
+def _options(kind: type[Options], given: dict[str, Any]) -> Options:
+    known = [each.name for each in fields(kind)]
+    for name in given:
+        require(name in known, f"There is no option {name!r}. {suggest(name, known)}")
+    return kind(**given)
+
+
+def _paths(sales: Any) -> str | list[str]:
+    if isinstance(sales, str | os.PathLike):
+        return os.fspath(sales)
+    require(
+        isinstance(sales, list | tuple) and all(isinstance(e, str | os.PathLike) for e in sales),
+        f"Give the sales as a data frame, a path or a list of paths, not a {type(sales).__name__}.",
+    )
+    return [os.fspath(each) for each in sales]
+
+
+def check_model_output(
+    output: str | Path | None, data: DataOptions, checkpoint: str | Path | None
+) -> None:
+    if output:
+        check_output(output, *data.files(), *filter(None, [checkpoint]), ending=".hpnet")
+
+
+def describe_sales(dataset: Dataset) -> str:
+    return "\n".join([*describe_roles(dataset.schema), "", *describe_rows(dataset), ""])
+
+
+def _save(outcome: Outcome, folder: Path | None, output: str | Path | None, **shown: Any) -> None:
+    if folder:
+        write_outcome(outcome, folder, **shown)
+    if output:
+        outcome.final.save(output)

@@ -1,0 +1,64 @@
+"""Fitting a scikit-learn regressor to sales."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from hpnet.errors import HpnetError, require
+from hpnet.features.dataset import Dataset
+from hpnet.features.training_sales import TrainingSales
+from hpnet.valuation.design import Design
+from hpnet.valuation.estimator import EstimatorPredictor, StoredEstimator, Target
+
+_CHECKED_ROWS = 32
+
+
+def fit_baseline(
+    regressor: Any, design: Design, log_price: bool, past: TrainingSales
+) -> tuple[EstimatorPredictor, Any]:
+    """A predictor that has learnt from `past`, and the fitted copy of `regressor` inside it."""
+    values, matrix = past.values(past.sales), design.matrix(past.query_itself())
+    target, fitted = Target.fit(values, log_price), clone(regressor, safe=False)
+    fitted.fit(matrix, target.encode(values))
+    stored = StoredEstimator.of(fitted)
+    if stored.format == "xgboost":  # Only its booster is kept, where skops keeps a whole object.
+        rows = matrix[:_CHECKED_ROWS]
+        reopened = StoredEstimator(stored.format, stored.content).predict(rows)
+        require(
+            np.allclose(reopened, fitted.predict(rows), atol=1e-4),
+            "A model file would not reproduce this XGBoost model. Leave out `missing`.",
+        )
+    return EstimatorPredictor(design, target, stored), fitted
+
+
+def parameter_count(regressor: Any, dataset: Dataset) -> int:
+    """The numbers fitted: a linear model's slopes, the trees' leaves or the support vectors."""
+    while isinstance(regressor, Pipeline):
+        regressor = regressor[-1]
+    if hasattr(regressor, "get_booster"):
+        return sum(tree.count("leaf=") for tree in regressor.get_booster().get_dump())
+    if hasattr(regressor, "support_"):
+        return 1 + len(regressor.support_)
+    if hasattr(regressor, "coef_"):
+        return 1 + int(np.count_nonzero(regressor.coef_))
+    if hasattr(regressor, "get_n_leaves"):
+        return int(regressor.get_n_leaves())
+    if hasattr(regressor, "estimators_"):
+        return sum(parameter_count(each, dataset) for each in np.ravel(regressor.estimators_))
+    if hasattr(regressor, "_predictors"):
+        return sum(int(tree.get_n_leaf_nodes()) for (tree,) in regressor._predictors)
+    if hasattr(regressor, "n_neighbors"):
+        return len(dataset.train.sales) // regressor.n_neighbors
+    raise HpnetError(f"The parameters of a {type(regressor).__name__} cannot be counted.")
+
+
+def principal_component_regression(n_components: float = 0.99) -> Any:
+    """Least squares on the components that hold this share of the variance, or on this many."""
+    from sklearn.decomposition import PCA
+    from sklearn.linear_model import LinearRegression
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    return make_pipeline(StandardScaler(), PCA(n_components), LinearRegression())

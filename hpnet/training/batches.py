@@ -1,0 +1,55 @@
+"""Batches of named tensors, cut from tables that stay on the device."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import torch
+
+if TYPE_CHECKING:
+    from hpnet.training.regressor import Regressor
+    from hpnet.training.trainable import Trainable
+
+Batch = dict[str, torch.Tensor]
+_HELD_OUT_BATCH = 1024
+
+
+class TrainingBatches:
+    """Every row once an epoch, in an order set by the seed and the epoch alone.
+
+    Ranks share each batch between them, so any number of devices takes the same steps.
+    """
+
+    def __init__(self, module: "Trainable") -> None:
+        self.module = module
+
+    def __len__(self) -> int:
+        return self.module.steps_per_epoch()
+
+    def __iter__(self) -> Iterator[Batch]:
+        module = self.module
+        tables = module.training_tables()
+        order = module.row_order(len(next(iter(tables.values())))).to(module.device)
+        for rows in order.tensor_split(len(self)):
+            yield _take(tables, rows[module.global_rank :: module.ranks])
+
+
+class HeldOutBatches:
+    """Every row on exactly one rank. Lightning's own sampler would repeat some to even them up."""
+
+    def __init__(self, module: "Regressor", part: str) -> None:
+        self.module, self.part = module, part
+
+    def __len__(self) -> int:
+        rows = len(getattr(self.module.dataset, self.part))
+        return -(-rows // (_HELD_OUT_BATCH * self.module.ranks))
+
+    def __iter__(self) -> Iterator[Batch]:
+        module = self.module
+        tables = module.held_out_tables(self.part)
+        order = torch.arange(len(tables["price"]), device=module.device)
+        for rows in order[module.global_rank :: module.ranks].tensor_split(len(self)):
+            yield _take(tables, rows)
+
+
+def _take(tables: Batch, rows: torch.Tensor) -> Batch:
+    return {name: table.index_select(0, rows) for name, table in tables.items()}
