@@ -1,3 +1,5 @@
+import functools
+import importlib.util
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 REAL_SALES = ROOT.parent / "shared" / "data"
+OWN_NETWORK = ROOT / "scripts" / "examples" / "own_network.py"
 needs_real_sales = pytest.mark.skipif(not REAL_SALES.is_dir(), reason="no real sales here")
 
 # Each network's options for a run of a moment.
@@ -24,6 +27,15 @@ def quick_network(name):
     from hpnet.training.registry import build_model
 
     return build_model(name, QUICK[name])
+
+
+@functools.cache
+def own_network():
+    """The example's class, from its file outside the package."""
+    spec = importlib.util.spec_from_file_location("own_network", OWN_NETWORK)
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[spec.name])
+    return sys.modules[spec.name].OwnNetwork
 
 
 def dataset_of(sales, **options):

@@ -10,6 +10,8 @@ data:
   roles: {zipcode: number}
   screen: false
   market_index: false
+  tier_correction: false
+  increasing: none
 models:
   - {name: linear, scaling: standard, log_price: false}
   - {name: random_forest, model: sklearn.ensemble.RandomForestRegressor, scaling: standard, log_price: false}

@@ -1,13 +1,18 @@
-# The data fusion paper's exact recipe, on the Sindian table whose attributes it lists.
+# The data fusion paper's recipe, on the Sindian table whose attributes it lists.
 # hpnet compare --config configs/papers/data_fusion.yaml --data.path sindian.xlsx
 seeds: 5
 vary_split: true
+training_scores: true  # Its 97.87% is a correlation on the training rows.
 data:
   target: Y house price of unit area
   split: random
   test_share: 0.2
   validation_share: 0.01  # The paper has no validation rows.
+  # The paper counts seven inputs and lists six. The table's seventh column is its serial number.
+  identifier: none
+  roles: {"No": number}
   screen: false
+  increasing: none
   market_index: false
   tier_correction: false
 models:
@@ -30,6 +35,6 @@ models:
           X2 house age: small
           X3 distance to the nearest MRT station: small
           X4 number of convenience stores: large
-          X5 latitude: enumerated
-          X6 longitude: enumerated
+          X5 latitude: large
+          X6 longitude: large
   - {name: linear, scaling: standard, log_price: false}

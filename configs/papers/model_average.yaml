@@ -4,7 +4,8 @@
 # Its one-attribute fits: --data.only '[communityAverage]' or --data.only '[square]'
 seeds: 5
 vary_split: true
-rule: jackknife
+paper_rules: [s_aic, s_bic]  # The paper's own weights, ranked beside hpnet's.
+rule: jackknife  # hpnet's choice, which is the average that is saved.
 data:
   target: totalPrice
   split: random
@@ -17,6 +18,7 @@ data:
     buildingStructure: category
   market_index: false
   tier_correction: false
+  increasing: none
 models:
   - &steps {name: linear, scaling: standard, impute: kmeans, polynomial: 2, log_price: false}
   - {<<: *steps, name: lasso, log_price: true, grid: {alpha: [0.0003, 0.003]}}

@@ -8,6 +8,7 @@ data:
   test_share: 0.2
   market_index: false
   tier_correction: false
+  increasing: none
 models:
   - {name: linear, scaling: standard, log_price: false}
   - {name: network, model: mlp, options: {depth: 2, width: 32, attributes: {price: plain}}}

@@ -1,21 +1,31 @@
-"""Train and score one network."""
+"""Train and score one model."""
 
+import argparse
+import sys
 from functools import partial
 
 from hpnet.cli.parser import plain_errors, quick_imports
 
 with quick_imports():
     from hpnet import api
+    from hpnet.cli.fit_baseline import fit_baseline
     from hpnet.cli.fit_options import FitCLI
     from hpnet.report.outcome import describe_outcome
     from hpnet.training import runs
     from hpnet.training.fitting import Training
+    from hpnet.training.registry import BASELINES
 
 
 def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    finder = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    finder.add_argument("--model", nargs="?")
     with plain_errors():
-        runs.requeue_on_signal()
-        _fit(FitCLI(arguments))
+        if str(finder.parse_known_args(arguments)[0].model).lower() in BASELINES:
+            fit_baseline(arguments)
+        else:
+            runs.requeue_on_signal()
+            _fit(FitCLI(arguments))
 
 
 def _fit(cli: FitCLI) -> None:

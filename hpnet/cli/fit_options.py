@@ -36,7 +36,7 @@ _DESCRIPTION = (
     "Start with: hpnet fit --data.path sales.csv --data.target price --output model.hpnet"
 )
 _MODEL_HELP = (
-    f"One of {', '.join(NETWORKS)}, or the class path of your own; the first is the default. Set "
+    f"One of {', '.join(NETWORKS)}, a baseline, or your own class; the first is the default. Set "
     "its options as --model.OPTION; `--model.help NAME` lists them."
 )
 _TRAINER_HELP = {
@@ -160,7 +160,7 @@ def _network(name: str) -> dict[str, Any]:
     """A network's name or class path, as jsonargparse takes it."""
     require(
         name.lower() not in BASELINES,
-        f"{name} is no network, so it has no Trainer. Fit it with: hpnet compare --models {name}",
+        f"{name} is a baseline, which has no Trainer. Name it on the command line: --model {name}",
     )
     path, options = look_up(name)
     import_class(path)  # jsonargparse would not look in the working folder.

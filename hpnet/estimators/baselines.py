@@ -21,7 +21,10 @@ def fit_baseline(
     """A predictor that has learnt from `past`, and the fitted copy of `regressor` inside it."""
     values, matrix = past.values(past.sales), design.matrix(past.query_itself())
     target, fitted = Target.fit(values, log_price), clone(regressor, safe=False)
-    fitted.fit(matrix, target.encode(values))
+    try:
+        fitted.fit(matrix, target.encode(values))
+    except (TypeError, ValueError) as error:  # Most regressors check their options only now.
+        raise HpnetError(f"{type(fitted).__name__} cannot be fitted: {error}") from error
     stored = StoredEstimator.of(fitted)
     if stored.format == "xgboost":  # Only its booster is kept, where skops keeps a whole object.
         rows = matrix[:_CHECKED_ROWS]

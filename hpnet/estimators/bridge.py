@@ -177,6 +177,8 @@ def _price_column(y: Any, table: pd.DataFrame) -> str:
 def _merged(sales: pd.DataFrame, weight: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
     """Equal rows as one, with their weights summed, so that a weight equals that many repeats."""
     same = pd.factorize(pd.util.hash_pandas_object(sales, index=False))[0]
+    if same.max() + 1 < _FEWEST_DISTINCT:  # Too few would be left to split.
+        same = np.arange(len(sales))
     total = np.bincount(same, weight)[same]
     return sales[~pd.Series(same).duplicated().to_numpy() & (total > 0)], total
 

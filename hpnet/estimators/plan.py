@@ -81,6 +81,8 @@ class Plan:
     """How the average weighs the models."""
     paper_rules: list[PaperRule] = field(default_factory=list)
     """Also rank the averages by smoothed AIC or BIC of training residuals and parameter counts."""
+    training_scores: bool = False
+    """Also report how each model's estimates of its own training rows correlate with the prices."""
     output: str | None = None
     """Also write the averaged model to this path."""
     folder: str | None = None
@@ -107,6 +109,10 @@ class Plan:
             str(self.trainer.get("devices", 1)) == str(self.trainer.get("num_nodes", 1)) == "1",
             "A comparison trains on one device. Spread its seeds with --only_seed.",
         )
+
+    @property
+    def needs_training_values(self) -> bool:
+        return self.training_scores or bool(self.paper_rules)
 
     @property
     def seed_range(self) -> range:

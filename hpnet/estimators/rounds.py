@@ -105,6 +105,9 @@ class Round:
             if trial and trial.out_of_fold is not None:
                 folded = np.exp(trial.out_of_fold + train.level_at_sale(train.sales))
                 row["cv_rmse"] = score(folded, train.sales.price)["rmse"]
+            if trial and self.plan.training_scores:
+                fitted = np.exp(trial.in_sample + train.level_at_sale(train.sales))
+                row["training_r"] = np.corrcoef(fitted, train.sales.price)[0, 1]
             if trial and self.plan.paper_rules:
                 row["parameters"] = trial.parameters
                 for rule in self.plan.paper_rules:
@@ -154,6 +157,8 @@ def format_leaderboard(board: pd.DataFrame) -> str:
         shown |= {"rmsle_std": "RMSLE sd", "rmsle_min": "min", "rmsle_max": "max"}
     if board["cv_rmse"].notna().any():
         shown["cv_rmse"] = "K-fold RMSE"
+    extras = {"training_r": "Training r", "parameters": "Parameters"}
+    shown |= {name: label for name, label in extras.items() if name in board}
     table = board[list(shown)].rename(columns=shown)
     table["Seconds"], table["Weight"] = board["seconds"].round(1), board["weight"].round(3)
     same = (board["gap_low"] == 0) & (board["gap_high"] == 0)

@@ -41,7 +41,7 @@ class Trial:
     out_of_fold: np.ndarray | None
     """Values of the training rows, each from a fit that did not see it."""
     in_sample: np.ndarray | None
-    """Values of the training rows, from the fit to them all. Only the paper's rules need them."""
+    """Values of the training rows, from the fit to them all. None unless the plan needs them."""
     parameters: int
     history: dict[str, list[tuple[float, float]]]
     predictors: list[Predictor]
@@ -87,7 +87,7 @@ class Recipe:
     def _digest(self, kind: type) -> str:
         data = asdict(replace(self.dataset.options, path=None))
         trainer = {name: each for name, each in self._trainer.items() if name not in _SHOWN_ONLY}
-        asked = self.plan.folds, bool(self.plan.paper_rules), self._saved
+        asked = self.plan.folds, self.plan.training_scores, bool(self.plan.paper_rules), self._saved
         sales = self.dataset.fingerprint, data
         return digest_of(asdict(self.candidate), source_of(kind), trainer, *asked, *sales)
 
@@ -110,9 +110,9 @@ class Recipe:
         validation = valuer.model_values(train.query(dataset.validation)).value
         estimate = valuer.value(dataset.test)["estimate"].to_numpy()
         self._log(folder, fitted.model, chosen, validation, estimate)
-        in_sample, parameters = None, 0
-        if self.plan.paper_rules:
-            in_sample, parameters = scored.predict(train.query_itself()).value, self._size(fitted)
+        parameters = self._size(fitted) if self.plan.paper_rules else 0
+        wanted = self.plan.needs_training_values
+        in_sample = scored.predict(train.query_itself()).value if wanted else None
         unsafe = isinstance(scored, EstimatorPredictor) and scored.estimator.untrusted_types()
         kept = [] if unsafe else [scored, fitted.final]
         return Trial(

@@ -53,6 +53,16 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
     return checkpoint
 
 
+def close_epoch(checkpoint: dict[str, Any]) -> None:
+    """Mark an epoch that has ended as complete. Given `max_steps`, Lightning would end it twice."""
+    loop = checkpoint["loops"]["fit_loop"]
+    epochs, batches = loop["epoch_progress"], loop["epoch_loop.batch_progress"]
+    if epochs["total"]["processed"] == epochs["total"]["started"]:
+        for count in epochs["total"], epochs["current"]:
+            count["completed"] = count["processed"]
+        batches.update(current=dict.fromkeys(batches["current"], 0), is_last_batch=False)
+
+
 def data_options_of(path: str | Path) -> dict[str, Any]:
     """The `--data.*` options of the run that wrote a checkpoint."""
     checkpoint = read_checkpoint(path)

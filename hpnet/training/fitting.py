@@ -1,10 +1,11 @@
 """Taking a network from a data set to its predictors. Every command and function fits here."""
 
 import inspect
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,7 @@ class Training:
             f"The seed must be a whole number from 0 to {2**32 - 1}, not {self.seed!r}.",
         )
         self.options = chosen_options(self.options)
+        self._use_optimizer()
 
     @cached_property
     def trainer(self) -> Trainer:
@@ -82,7 +84,6 @@ class Training:
         with quiet_lightning(), torch.random.fork_rng(devices=[]):
             model, trainer = self.model, self.trainer
             self._use_folder()
-            self._use_optimizer()
             model.attach(self.dataset, self.seed)
             model.history = {}
             model.recipe()  # Options that a model file cannot hold are refused before training.
@@ -180,22 +181,17 @@ class Training:
                 model.hparams.get(name) == usual.get(name),
                 f"--model.{name} belongs to the model's own optimiser. Set it on --optimizer.",
             )
-        vars(model)["configure_optimizers"] = _Optimizers(model, self.optimizer, self.lr_scheduler)
+        chosen = repr([self.optimizer, self.lr_scheduler])
+        model.optimized_by = re.sub(r" at 0x\w+", "", chosen)
+        # As LightningCLI does, so that it also replaces a subclass's own.
+        makers = model, self.optimizer, self.lr_scheduler
+        vars(model)["configure_optimizers"] = partial(_chosen_optimizers, *makers)
 
 
-@dataclass
-class _Optimizers:
-    """Stands in for a model's `configure_optimizers`, as LightningCLI's own does."""
-
-    model: Regressor
-    optimizer: Callable[..., torch.optim.Optimizer] | None
-    lr_scheduler: Callable[..., Any] | None
-
-    def __call__(self) -> Any:
-        model = self.model
-        optimizer = self.optimizer(model.parameters()) if self.optimizer else model.make_optimizer()
-        scheduler = self.lr_scheduler(optimizer) if self.lr_scheduler else None
-        return LightningCLI.configure_optimizers(model, optimizer, scheduler)
+def _chosen_optimizers(model: Regressor, make_optimizer: Any, make_scheduler: Any) -> Any:
+    optimizer = make_optimizer(model.parameters()) if make_optimizer else model.make_optimizer()
+    scheduler = make_scheduler(optimizer) if make_scheduler else None
+    return LightningCLI.configure_optimizers(model, optimizer, scheduler)
 
 
 def _usual_options(kind: type) -> dict[str, Any]:

@@ -24,7 +24,10 @@ NETWORKS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 BASELINES: dict[str, tuple[str, dict[str, Any]]] = {
     "linear": ("sklearn.linear_model.LinearRegression", {}),
-    "lasso": ("sklearn.linear_model.Lasso", {"alpha": 5e-4, "max_iter": 5000, "precompute": True}),
+    "lasso": (
+        "sklearn.linear_model.Lasso",
+        {"alpha": 5e-4, "max_iter": 200_000, "precompute": True},
+    ),
     "pcr": ("hpnet.estimators.baselines.principal_component_regression", {}),
     "pcr_average": (
         "hpnet.estimators.averager.PrincipalComponentAverager",

@@ -19,6 +19,7 @@ from hpnet.evaluation.metrics import PriceScores
 from hpnet.features.training_sales import TrainingSales
 from hpnet.training import tensorboard
 from hpnet.training.batches import Batch
+from hpnet.training.checkpoints import close_epoch
 from hpnet.training.migration import migrate
 from hpnet.training.network_module import NetworkModule, Weights
 from hpnet.training.schedule import OneCycle
@@ -215,12 +216,12 @@ class Regressor(NetworkModule):
     def on_validation_epoch_end(self) -> None:
         scores = self._gathered("val")
         if self.trainer.state.fn != "fit":
-            self.report(scores, self.current_epoch)
+            self.log_dict(scores, sync_dist=True)
         elif not self.trainer.sanity_checking:
             self.record(**scores)
 
     def on_test_epoch_end(self) -> None:
-        self.report(self._gathered("test"), self.current_epoch)
+        self.log_dict(self._gathered("test"), sync_dist=True)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_save_checkpoint(checkpoint)
@@ -252,6 +253,8 @@ class Regressor(NetworkModule):
                 "not be scored. Use its run's scored.ckpt, or load_from_checkpoint.",
             )
             self.scored_weights = saved["scored_weights"]
+            if self.trainer.max_steps != -1:
+                close_epoch(checkpoint)
         elif saved["scored_weights"] is not None:
             state = checkpoint["state_dict"]
             self.final_weights = {

@@ -33,6 +33,8 @@ class Trainable(LightningModule):
         self.history: History = {}
         self.resolved: dict[str, Any] = {}
         """The values worked out for the options that were left unset."""
+        self.optimized_by = ""
+        """The optimiser and the scheduler that were chosen in place of the model's own."""
         self._losses: list[Tensor] = []
         self._speeds: list[float] = []
         self._epoch_started = time.perf_counter()
@@ -85,15 +87,9 @@ class Trainable(LightningModule):
         """Log this epoch's values, which must be the same on every rank, and keep them."""
         for name, value in values.items():
             self.history.setdefault(name, []).append((self.current_epoch + 1, value))
-        self.report(values, self.current_epoch + 1)
-
-    def report(self, values: dict[str, float], epoch: int) -> None:
-        for name, value in values.items():
-            # Ranks agree already, so they need not be synchronised again.
-            shown = name in ("train_loss", "val_rmsle")
-            self.log(name, value, prog_bar=shown, logger=False, sync_dist=False)
+            self.log(name, value, prog_bar=name in ("train_loss", "val_rmsle"), logger=False)
         for logger in self.loggers:
-            logger.log_metrics(values, step=epoch)
+            logger.log_metrics(values, step=self.current_epoch + 1)
 
     def on_train_epoch_start(self) -> None:
         torch.manual_seed(self.epoch_seed(1 + self.global_rank))
@@ -131,7 +127,12 @@ class Trainable(LightningModule):
     def identity(self) -> dict[str, Any]:
         """What must not change between a checkpoint and the run that continues it."""
         options = {f"option --model.{name}": str(value) for name, value in self.options.items()}
-        return {"model": type(self).__name__, SALES: self.fingerprint, "seed": self.seed} | options
+        run = {
+            SALES: self.fingerprint,
+            "seed": self.seed,
+            "optimiser": self.optimized_by or "usual",
+        }
+        return {"model": type(self).__name__} | run | options
 
     def require_identity(self, saved: dict[str, Any]) -> None:
         identity = self.identity()

@@ -11,17 +11,16 @@ import time
 from collections.abc import Callable, Iterable
 
 import torch
-from hpnet.estimators.catalogue import Candidate
 from torch.utils.data import DataLoader, TensorDataset
 
 from hpnet.data.options import DataOptions
 from hpnet.data.simulation import simulate_market
 from hpnet.features.dataset import Dataset, load_dataset
-from hpnet.training.datamodule import TrainingBatches
+from hpnet.training.batches import Batch, TrainingBatches
 from hpnet.training.fitting import Training
+from hpnet.training.registry import build_model
 
 EPOCHS = 4
-Batch = list[torch.Tensor]
 
 
 def seconds(batches: Callable[[], Iterable[Batch]], step: Callable[[Batch], object]) -> float:
@@ -38,9 +37,7 @@ def seconds(batches: Callable[[], Iterable[Batch]], step: Callable[[Batch], obje
 
 
 def measure(name: str, dataset: Dataset, accelerator: str) -> None:
-    model = Candidate(
-        name=name, options={"updates": 2, "members": 1} if name == "fcnn" else {}
-    ).build(0)
+    model = build_model(name, {"updates": 2, "members": 1} if name == "fcnn" else {})
     Training(
         model,
         dataset,
@@ -49,28 +46,29 @@ def measure(name: str, dataset: Dataset, accelerator: str) -> None:
     ).run()
     device = model.trainer.strategy.root_device
     model.to(device).train()
-    optimizer = model.configure_optimizers()
-    tables, ours = model.tables(), TrainingBatches(model.trainer)
-    size = -(-model.training_rows() // len(ours))
-    loader = DataLoader(TensorDataset(*(table.cpu() for table in tables)), size, shuffle=True)
+    optimizer = model.make_optimizer()
+    tables, ours = model.training_tables(), TrainingBatches(model)
+    rows = len(tables["target"])
+    size = -(-rows // len(ours))
+    on_cpu = TensorDataset(*(table.cpu() for table in tables.values()))
+    loader = DataLoader(on_cpu, size, shuffle=True)
 
     def cut() -> Iterable[Batch]:
-        return ([table.index_select(0, rows) for table in tables] for rows in ours)
+        return ours
 
     def loaded() -> Iterable[Batch]:
-        return ([table.to(device) for table in batch] for batch in loader)
+        return ({k: v.to(device) for k, v in zip(tables, each, strict=True)} for each in loader)
 
     def step(batch: Batch) -> None:
         def closure() -> torch.Tensor:
             optimizer.zero_grad()
-            loss = model.batch_loss(*batch)
+            loss = model.loss(batch)
             loss.backward()
             return loss.view(1, 1)
 
         optimizer.step(closure)
 
     own, textbook, cutting = seconds(cut, step), seconds(loaded, step), seconds(cut, len)
-    rows = model.training_rows()
     print(
         f"{name:<12}{rows / own:>12,.0f}{rows / textbook:>12,.0f}"
         f"{textbook / own:>8.1f}{cutting / own:>13.1%}"

@@ -1,17 +1,24 @@
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from lightning.pytorch.callbacks import EarlyStopping
+from scipy.special import softmax
 from sklearn.linear_model import Ridge
-from support import ROOT, refusal, rmsle
+from sklearn.model_selection import GroupKFold
+from support import REAL_SALES, ROOT, dataset_of, needs_real_sales, refusal, rmsle
 
 import hpnet
 from hpnet.cli import compare
-from hpnet.estimators.trials import Recipe
+from hpnet.data.simulation import simulate_market
+from hpnet.estimators.plan import Candidate, Plan
+from hpnet.estimators.trials import Recipe, fold_groups
+from hpnet.training.fitting import Training
 from hpnet.training.registry import BASELINES
 
 
@@ -94,6 +101,96 @@ def test_finished_models_are_gathered_and_not_fitted_again(small_file, monkeypat
     assert len(fitted) == 4
 
 
+def test_a_trial_is_reused_only_for_the_same_options_and_code(small_file, monkeypatch):
+    def trials(callback=None, **options):
+        trainer = {"max_epochs": 1, "callbacks": [callback or EarlyStopping("val_loss")]}
+        trainer |= options.pop("trainer", {})
+        hpnet.api.compare("sales.csv", models=["mlp"], trainer=trainer, folder="run", **options)
+        return len(list(Path("run/models").glob("*/trial.npz")))
+
+    monkeypatch.setattr("hpnet.api.write_outcome", lambda *_, **__: None)
+    assert [trials(), trials(trainer={"enable_model_summary": True})] == [1, 1]
+    assert trials(trainer={"gradient_clip_val": 0.1}) == 2
+    assert trials(EarlyStopping("val_loss", patience=1)) == 3
+    assert trials(screen=False) == 4
+    monkeypatch.setattr("hpnet.estimators.digest._code_version", lambda: ["later"])
+    assert trials() == 5
+
+
+def test_the_trainers_length_applies_unless_a_model_has_its_own(small_file):
+    models = ["mlp", {"name": "cnn", "max_epochs": 1}]
+    trials = (
+        hpnet.api.compare("sales.csv", models=models, trainer={"max_epochs": 3}).rounds[0].trials
+    )
+    assert [len(each.history["train_loss"]) for each in trials.values()] == [3, 1]
+
+
+def test_a_fold_is_valued_without_its_own_prices():
+    dataset, plan = dataset_of(simulate_market(600).sales), Plan(folds=2)
+    sales = dataset.train.sales
+    _, held = next(
+        GroupKFold(2, shuffle=True, random_state=0).split(sales.row, groups=fold_groups(dataset))
+    )
+    price = sales.price.copy()
+    price[held] *= np.exp((sales.day[held] - sales.day.min()) / 1000)
+    moved = replace(dataset, train=replace(dataset.train, sales=replace(sales, price=price)))
+    moved = moved.refitted(np.arange(len(sales)))
+    before, after = (
+        Recipe(Candidate(name="linear"), each, 0, plan)._cross_validate({}, 2)
+        + each.train.level_at_sale(sales)
+        for each in (dataset, moved)
+    )
+    np.testing.assert_allclose(before[held], after[held], atol=1e-9)
+    assert not np.allclose(before, after, atol=0.01)
+
+
+def test_the_gap_to_the_best_is_that_of_the_table(small_file):
+    board = run_with(small_file, ["linear", "knn", "decision_tree"], "--seeds", "3", "--vary_split")
+    gap = board["rmsle"] - board["rmsle"].min()
+    np.testing.assert_allclose((board["gap_low"] + board["gap_high"]) / 2, gap, atol=0.003)
+
+
+def test_a_linear_booster_predicts_from_its_file(small_file, unseen):
+    run_with(
+        small_file,
+        [{"name": "xgboost", "model": "xgboost.XGBRegressor", "options": {"booster": "gblinear"}}],
+    )
+    estimate = hpnet.load("run/model.hpnet").predict(unseen.sales[:300])["estimate"]
+    assert rmsle(estimate, unseen.value[:300]) < 0.92 * np.log(unseen.value).std()
+
+
+def test_the_tansig_networks_seeds_train_once_and_equal_their_own_runs(small_file, monkeypatch):
+    runs, original = [], Training.run
+    monkeypatch.setattr(
+        Training, "run", lambda run: runs.append(run.model.hparams["members"]) or original(run)
+    )
+    models = [{"name": "fcnn", "options": {"updates": 40, "members": 2}, "max_epochs": 5}]
+    stacked = hpnet.api.compare("sales.csv", models=models, seeds=3).runs.query("model == 'fcnn'")
+    alone = hpnet.api.compare("sales.csv", models=models, seed_everything=2).runs
+    assert runs == [4, 2]
+    assert stacked["rmsle"].nunique() == 3
+    assert stacked["rmsle"].iloc[2] == pytest.approx(alone["rmsle"][0], rel=1e-3)
+
+
+def test_the_papers_rules_weigh_training_residuals_against_parameter_counts(small_file):
+    tree = {"name": "decision_tree", "options": {"max_leaf_nodes": 15, "min_samples_leaf": 1}}
+    rules = {"paper_rules": ["s_aic", "s_bic"], "training_scores": True}
+    compared = hpnet.api.compare("sales.csv", models=["linear", "lasso", tree], **rules)
+    board, train = compared.leaderboard.set_index("model"), compared.dataset.train
+    assert board.loc["decision_tree", "training_r"] > board.loc["linear", "training_r"] > 0.5
+    assert board.loc["decision_tree", "parameters"] == 15
+    trials, rows = compared.rounds[0].trials, len(train.sales)
+    for rule, cost in ("s_aic", 2), ("s_bic", np.log(rows)):
+        criterion = {
+            name: rows * np.log(np.mean((each.in_sample - train.values(train.sales)) ** 2))
+            + cost * each.parameters
+            for name, each in trials.items()
+        }
+        weights = softmax(-np.array(list(criterion.values())) / 2)
+        np.testing.assert_allclose(board.loc[list(trials), f"weight_{rule}"], weights, atol=0.04)
+        assert board.loc[f"average_{rule}", "rmsle"] < 0.4
+
+
 def test_test_prices_touch_neither_weights_nor_scored_estimates(small_file):
     models = ["linear", {"name": "xgboost", "neighbours": True, "options": {"n_estimators": 60}}]
     board = run_with(small_file, models, "--folds", "2")
@@ -120,6 +217,11 @@ def test_varying_the_split_varies_a_deterministic_model(small_file):
         (["--models", "[xgbost]"], "Did you mean 'xgboost'"),
         (["--models", "[sklearn.Nothing]"], "Cannot import"),
         (["--models", "[linear, linear]"], "name of its own"),
+        (["--models", "[{name: mlp, polynomial: 2}]"], "takes no polynomial"),
+        (["--models", "[{name: linear, max_epochs: 2}]"], "takes no max_epochs"),
+        (["--models", "linear", "--trainer.max_epochs", "2"], "is for networks"),
+        (["--folds", "9999"], "--folds must be at most"),
+        (["--vary_split", "--data.split", "time"], "always the same"),
         (["--seeds", "0"], "at least 1"),
         (["--only_seed", "0"], "needs --folder"),
     ],
@@ -143,3 +245,12 @@ def test_every_comparison_config_loads_and_is_saved_whole(config, monkeypatch):
     Path("saved.yaml").write_text(saved)
     compare.main(["--config", "saved.yaml"])
     assert plans[1][:2] == (data, plan)
+
+
+@needs_real_sales
+def test_the_data_fusion_config_has_the_papers_seven_inputs():
+    config = yaml.safe_load((ROOT / "configs/papers/data_fusion.yaml").read_text())
+    (recipe, _), data = config["models"], config["data"]
+    recipe["options"]["updates"] = 2
+    compared = hpnet.api.compare(REAL_SALES / "sindian.xlsx", models=[recipe], **data)
+    assert compared.valuer.predictor.members[0].network.arguments["inputs"] == 7

@@ -136,6 +136,16 @@ def test_gradients_can_be_clipped_under_mixed_precision(dataset):
     assert np.isfinite(model.predictors()[0].predict(dataset.train.query(dataset.test)).value).all()
 
 
+@pytest.mark.parametrize(("activation", "pooling"), [("tanh", "average"), ("sigmoid", "max")])
+def test_the_cnn_takes_the_papers_activations_and_pooling(dataset, activation, pooling):
+    model = train(CNN(activation=activation, pooling=pooling), dataset, max_epochs=1)
+    layers = {
+        type(each).__name__.lower() for each in model.predictors()[0].network.module.modules()
+    }
+    assert {activation, "avgpool2d" if pooling == "average" else "maxpool2d"} <= layers
+    assert "relu" not in layers
+
+
 def test_one_column_is_enough():
     table = simulate_market(60).sales[["price", "area"]]
     dataset = load_dataset(DataOptions(target="price"), table)

@@ -1,5 +1,6 @@
 import os
 import signal
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -102,7 +103,10 @@ def test_a_requeued_job_continues_in_its_own_folder(small_file, slurm, monkeypat
     assert len(list(Path("lightning_logs").iterdir())) == 2
 
 
-def test_slurms_warning_requeues_the_job(slurm, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("task", "job"), [({}, "77"), ({"JOB": "77", "TASK": "3"}, "77_3")])
+def test_slurms_warning_requeues_just_this_job(slurm, task, job, tmp_path, monkeypatch):
+    for name, value in task.items():
+        monkeypatch.setenv(f"SLURM_ARRAY_{name}_ID", value)
     scontrol = tmp_path / "scontrol"
     scontrol.write_text(
         f"#!{sys.executable}\nimport sys; open('asked', 'w').write(' '.join(sys.argv[1:]))"
@@ -111,4 +115,19 @@ def test_slurms_warning_requeues_the_job(slurm, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     runs.requeue_on_signal()
     signal.raise_signal(signal.SIGUSR1)
-    assert Path("asked").read_text() == "requeue 77"
+    assert Path("asked").read_text() == f"requeue {job}"
+
+
+@pytest.mark.parametrize("cpus", [{}, {"SLURM_CPUS_PER_TASK": "6"}])
+def test_the_batch_script_passes_on_the_cpus(cpus, tmp_path):
+    (tmp_path / "srun").write_text('#!/bin/sh\necho "$@"')
+    (tmp_path / "srun").chmod(0o755)
+    job = {
+        "PATH": f"{tmp_path}:{os.defpath}",
+        "SLURM_JOB_NUM_NODES": "1",
+        "SLURM_NTASKS_PER_NODE": "2",
+    }
+    shown = subprocess.check_output(
+        ["bash", ROOT / "scripts/slurm/fit.sbatch"], env=job | cpus, text=True
+    )
+    assert shown.startswith(f"--kill-on-bad-exit {'--cpus-per-task 6 ' * len(cpus)}python")
