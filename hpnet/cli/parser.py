@@ -22,6 +22,7 @@ from hpnet.errors import HpnetError, suggest
 jsonargparse.set_parsing_settings(docstring_parse_attribute_docstrings=True)
 _LISTS = {"--data.exclude", "--data.keep", "--data.only", "--by", "--models"}
 _PATHS = {"--data.path", "--data.join", "--input", "--join"}
+_SWITCHES = {"forecast", "own_sales"}
 _TYPE_TALK = (
     r"\n[ -]*(?:Does not validate|Subtypes|Errors|Given value type|"
     r"Given value: Ne|Expected a <class 'NoneType).*"
@@ -84,7 +85,7 @@ class Parser(jsonargparse.ArgumentParser):
         for action in self._actions:
             for name in action.option_strings:
                 self._option_string_actions[name.replace("_", "-")] = action
-            if action.default is False:
+            if action.default is False or action.dest in _SWITCHES:
                 action.nargs, action.const = "?", "true"
 
 

@@ -39,7 +39,7 @@ def predict(
     coverage: float = 0.9,
     as_of: str | None = None,
     own_sales: bool = True,
-    forecast: bool = False,
+    forecast: bool | None = None,
     explain: bool = False,
     device: str = "cpu",
     *,
@@ -54,7 +54,7 @@ def predict(
         coverage: The share of prices that the ranges should hold.
         as_of: Value every house on this date, as YYYY-MM-DD, citing no later sale.
         own_sales: false values each home as if it had never been sold.
-        forecast: Forecast the market past the newest sale, rather than hold it flat.
+        forecast: false holds the market flat past the model's date. Otherwise it is forecast.
         explain: Also write each estimate's comparable sales and, for up to 20 houses, a page each.
         device: cpu, or cuda for a GPU.
     """

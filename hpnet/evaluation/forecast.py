@@ -1,9 +1,8 @@
 """Forecasts of a monthly log price index, from averaged autoregressions of its changes."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from hpnet.errors import require
 from hpnet.evaluation.weights import averaging_weights
@@ -87,14 +86,12 @@ def _autoregression(
     changes: np.ndarray, order: int, hold_back: int, months: int
 ) -> tuple[np.ndarray, np.ndarray, int] | None:
     """Residuals, forecast changes and parameter count; None if the forecast would explode."""
-    from statsmodels.tsa.ar_model import AutoReg
-
-    model = AutoReg(changes, order, trend="c", hold_back=hold_back)
-    with warnings.catch_warnings():
-        # A very smooth index has collinear lags, which least squares copes with.
-        warnings.simplefilter("ignore")
-        fit = model.fit()
-        if (np.abs(fit.roots) <= 1).any():
-            return None
-    path = model.predict(fit.params, len(changes), len(changes) + months)[:months]
-    return fit.resid, path, order + 1
+    lags = sliding_window_view(changes[hold_back - order : -1], order)
+    design = np.column_stack([np.ones(len(lags)), lags])
+    coefficients = np.linalg.lstsq(design, changes[hold_back:])[0]
+    if (abs(np.roots(np.append(1, -coefficients[:0:-1]))) >= 1).any():
+        return None
+    path = list(changes[-order:])
+    for _ in range(months):
+        path.append(coefficients[0] + coefficients[1:] @ path[-order:])
+    return changes[hold_back:] - design @ coefficients, np.array(path[order:]), order + 1

@@ -7,6 +7,8 @@ from scipy.special import ndtri, stdtrit
 
 _FOLDS = 10
 _PRIOR_SALES = 40
+_WILD = 4
+_LARGEST_ERROR = np.log(3)
 
 
 @dataclass
@@ -18,6 +20,8 @@ class Ranges:
     """The intercept, then one for each feature."""
     scores: np.ndarray
     """Sorted absolute errors, in units of the expected error."""
+    tail: float | None = None
+    """The variance that wild errors add. They strike easy houses about as often as hard ones."""
 
     @classmethod
     def fit(
@@ -34,22 +38,37 @@ class Ranges:
             held = folds == fold
             fitted = _fit_sizes(design[~held], sizes[~held], prior, least)
             scores[held] = sizes[held] / np.exp(design[held] @ fitted)
-        return cls(centre, _fit_sizes(design, sizes, prior, least), np.sort(scores))
+        wild = sizes.clip(max=_LARGEST_ERROR) ** 2 - (_WILD * sizes / scores) ** 2
+        coefficients = _fit_sizes(design, sizes, prior, least)
+        return cls(centre, coefficients, np.sort(scores), float(wild.clip(0).mean()))
+
+    def expected(self, features: np.ndarray) -> np.ndarray:
+        """The mean size of each row's error."""
+        return np.exp(
+            self.coefficients[0] + ((features - self.centre) * self.coefficients[1:]).sum(1)
+        )
 
     def widths(
-        self, features: np.ndarray, extra_variance: np.ndarray, coverage: float
+        self,
+        features: np.ndarray,
+        extra_variance: np.ndarray,
+        coverage: float,
+        growth: np.ndarray | float = 1.0,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Half the range, and the standard deviation, in log price.
 
-        `extra_variance` is variance that the held-out sales did not face, such as a moving market.
+        Args:
+            features: Each row's features of difficulty.
+            extra_variance: What the held-out sales did not face, such as a moving market.
+            coverage: The share of errors that the range should hold.
+            growth: A factor on the expected error.
         """
-        expected = np.exp(
-            self.coefficients[0] + ((features - self.centre) * self.coefficients[1:]).sum(1)
-        )
+        expected = self.expected(features) * growth
         half = np.hypot(
             self._quantile(coverage) * expected, ndtri(0.5 + coverage / 2) * extra_variance**0.5
         )
-        return half, np.sqrt(np.mean(self.scores**2) * expected**2 + extra_variance)
+        tame = self.scores if self.tail is None else self.scores.clip(max=_WILD)
+        return half, np.sqrt(np.mean(tame**2) * expected**2 + (self.tail or 0) + extra_variance)
 
     def _quantile(self, coverage: float) -> float:
         count = len(self.scores)

@@ -41,6 +41,13 @@ class Review:
     """Whether the market moves too much for a sale with no date to be of use."""
     construction: Construction = field(default_factory=Construction)
 
+    def adjusted(self, sales: Houses) -> np.ndarray:
+        """Each log price, less what attributes and place explain, with outliers held in."""
+        limit = 3 * robust_deviation(self.residuals)
+        return (self.residuals.clip(-limit, limit) + self.hedonic.index(sales.day)).astype(
+            np.float32
+        )
+
 
 def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOptions) -> Review:
     """Fit the hedonic model, and find the sales that say little or nothing about their homes.
@@ -93,6 +100,8 @@ def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOpt
     if np.mean(reasons != "") > RARE:
         kept = review.reasons == ""
         review.hedonic = fit_hedonic(sales[kept], encoding)
+        review.residuals = residuals.copy()
+        review.residuals[kept] = review.hedonic.residuals
         review.credibility[kept] = credibility_of(sales[kept], encoding, review.hedonic)
     return review
 

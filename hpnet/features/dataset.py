@@ -157,9 +157,9 @@ def _training_sales(
     index = review.hedonic.index
     if not options.market_index:
         index = MarketIndex.flat(np.minimum(sales.day, index.last_day))
-    return TrainingSales(sales, index, review.credibility, built, timing_columns(schema))[
-        review.reasons == ""
-    ]
+    return TrainingSales(
+        sales, index, review.credibility, review.adjusted(sales), built, timing_columns(schema)
+    )[review.reasons == ""]
 
 
 def _usable(days: np.ndarray) -> np.ndarray:

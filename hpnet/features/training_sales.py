@@ -21,13 +21,20 @@ class TrainingSales:
     index: MarketIndex
     credibility: np.ndarray
     """From 0 to 1: how much each sale may count as a comparable."""
+    adjusted: np.ndarray
+    """Each log price, less what the hedonic model puts down to attributes and place."""
     built: int
     """The position of the year of building among the numbers, or -1."""
     timing: list[int]
     """The positions of numbers, such as a month of sale, that tell one sale from another."""
 
     def __getitem__(self, rows: Any) -> "TrainingSales":
-        return replace(self, sales=self.sales[rows], credibility=self.credibility[rows])
+        return replace(
+            self,
+            sales=self.sales[rows],
+            credibility=self.credibility[rows],
+            adjusted=self.adjusted[rows],
+        )
 
     def prepared(self, houses: Houses) -> Houses:
         """The houses as a model reads them: dated within the period of the sales."""

@@ -13,9 +13,14 @@ from hpnet.valuation.predictor import Prediction
 # Inside the standard of 0.05 by about the sampling error of the validation rows.
 _PRB_LIMIT = 0.038
 _FEWEST_SALES = 30
-# The features are: the model's own view, a thin market, unusual attributes, value and its square.
-_PRIOR = np.array([0.8, 0.05, 0.1, 0.0, 0.0])
-_LEAST = np.array([0.0, 0.02, 0.03, -np.inf, -np.inf])
+# The features are: the model's own view, a thin market, unusual attributes, value, its square,
+# and how recent the date is.
+_PRIOR = np.array([0.8, 0.05, 0.1, 0.0, 0.0, 0.0])
+_LEAST = np.array([0.0, 0.02, 0.03, -np.inf, -np.inf, 0.0])
+_PRIOR_STALENESS, _PRIOR_SALES = 1.03, 50
+_UNSEEN_STALENESS = 1.03
+"""The backtest hides later comparables, but not what the weights have learnt from them."""
+_STALENESS_MONTHS = 3
 
 
 @dataclass
@@ -26,6 +31,8 @@ class Calibration:
     stretch: float
     """Values move away from the centre by this share, to even out cheap and dear homes."""
     ranges: Ranges
+    staleness: float = _PRIOR_STALENESS
+    """How much errors grow for a date with no later sale to compare with."""
 
     @classmethod
     def fit(
@@ -72,17 +79,29 @@ class Calibration:
         return value + self.stretch * (value - self.centre)
 
     def widths(
-        self, prediction: Prediction, novelty: Novelty, coverage: float
+        self, prediction: Prediction, novelty: Novelty, months: np.ndarray, coverage: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Half the range, and the standard deviation, in log price."""
+        """Half the range and the deviation, in log price, `months` past the model's date."""
         features = _features(prediction, novelty, self.centre, self.spread)
-        return self.ranges.widths(features, novelty.extra_variance, coverage)
+        growth = np.interp(months, [-_STALENESS_MONTHS, 0], [1, self.staleness])
+        return self.ranges.widths(features, novelty.extra_variance, coverage, growth)
+
+    def scores(self, prediction: Prediction, novelty: Novelty, truth: np.ndarray) -> np.ndarray:
+        """Each error's size, in units of the expected error. `truth` is on the values' scale."""
+        features = _features(prediction, novelty, self.centre, self.spread)
+        return abs(self.corrected(prediction.value) - truth) / self.ranges.expected(features)
+
+    def with_staleness(self, usual: np.ndarray, stale: np.ndarray) -> "Calibration":
+        """Given the same sales' `scores` from all comparables, and from earlier ones alone."""
+        prior = _PRIOR_SALES * self.ranges.scores.mean()
+        growth = (stale.sum() + prior * _PRIOR_STALENESS) / (usual.sum() + prior)
+        return replace(self, staleness=max(float(growth), 1.0) * _UNSEEN_STALENESS)
 
 
 def _features(prediction: Prediction, novelty: Novelty, centre: float, spread: float) -> np.ndarray:
     tier = ((prediction.value - centre) / spread).clip(-2.5, 2.5)
     own = np.zeros(len(tier)) if prediction.log_spread is None else prediction.log_spread
-    return np.column_stack([own, novelty.features, tier, tier**2])
+    return np.column_stack([own, novelty.features, tier, tier**2, novelty.recency + 0 * tier])
 
 
 def _fair_stretch(offset: np.ndarray, middle: np.ndarray, price: np.ndarray) -> float:

@@ -1,20 +1,25 @@
 """From a trained predictor to a valuer: the one that is scored, and the one that is saved."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
 
+from hpnet.data.houses import Houses
+from hpnet.evaluation.outlook import Outlook
 from hpnet.features.dataset import Dataset
 from hpnet.features.increasing_columns import increasing_columns
+from hpnet.features.training_sales import TrainingSales
 from hpnet.valuation.calibration import Calibration
 from hpnet.valuation.increasing import Increasing
 from hpnet.valuation.memory import Memory
 from hpnet.valuation.novelty import Familiarity
-from hpnet.valuation.predictor import Predictor
+from hpnet.valuation.predictor import Prediction, Predictor
 from hpnet.valuation.provenance import Provenance
 from hpnet.valuation.valuer import Valuer
 
 _SAMPLE_ROWS = 2000
+_HORIZON_DAYS = 183
 
 
 def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valuer:
@@ -32,7 +37,7 @@ def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valu
         held.price,
         dataset.options.tier_correction,
     )
-    return Valuer(
+    valuer = Valuer(
         name,
         dataset.schema,
         past,
@@ -41,15 +46,48 @@ def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valu
         familiarity,
         increasing,
         dataset.construction,
+        outlook_of(past, dataset.options.market_index),
         calibration,
         Provenance.of(dataset, prediction.value),
         Memory.from_unseen(prediction.value + level - np.log(held.price)),
     )
+    return replace(
+        valuer, calibration=_backtested(valuer, held, prediction, np.log(held.price) - level)
+    )
+
+
+def outlook_of(past: TrainingSales, follows_index: bool = True) -> Outlook:
+    """The forecast from these sales. Without a market index, only its uncertainty is kept."""
+    outlook = Outlook.fit(past.index, past.sales.day, past.adjusted)
+    if follows_index or not len(past.index.days):
+        return outlook
+    return Outlook(variance=outlook.variance + (outlook.change - outlook.change[0]) ** 2)
+
+
+def _backtested(
+    valuer: Valuer, held: Houses, prediction: Prediction, truth: np.ndarray
+) -> Calibration:
+    """Value the newer validation sales again from earlier sales alone, to see the errors grow."""
+    past, calibration = valuer.past, valuer.calibration
+    if not held.dated.any():
+        return calibration
+    # Each sale is valued as of up to six months before it, and never from under half of the sales.
+    middle = np.nanmedian(past.sales.day)
+    origins = np.unique(np.maximum(past.index.last_day - _HORIZON_DAYS * np.arange(1, 4), middle))
+    usual, stale = [np.zeros(0)], [np.zeros(0)]
+    for origin, end in itertools.pairwise([*origins, np.inf]):
+        if (rows := (held.day > origin) & (held.day <= end)).any():
+            novelty = valuer.familiarity.assess(held[rows], valuer.schema, past)
+            earlier = valuer.model_values(replace(past.query(held[rows]), known_on=origin))
+            usual.append(calibration.scores(prediction[rows], novelty, truth[rows]))
+            stale.append(calibration.scores(earlier, novelty, truth[rows]))
+    return calibration.with_staleness(np.concatenate(usual), np.concatenate(stale))
 
 
 def final_valuer(scored: Valuer, dataset: Dataset, predictor: Predictor) -> Valuer:
     """The valuer to save: it draws on every sale, and keeps the scored valuer's calibration."""
     final = replace(scored, past=dataset.everything, predictor=predictor)
+    final.outlook = outlook_of(final.past, dataset.options.market_index)
     columns = increasing_columns(
         dataset.schema, dataset.train.sales, dataset.hedonic, dataset.options
     )

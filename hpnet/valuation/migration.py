@@ -14,6 +14,7 @@ from hpnet.features.market_index import MarketIndex
 from hpnet.features.recognition import timing_columns
 from hpnet.features.similarity import Similarity
 from hpnet.features.training_sales import TrainingSales
+from hpnet.valuation.fitting import outlook_of
 from hpnet.valuation.increasing import Increasing
 from hpnet.valuation.memory import Memory
 from hpnet.valuation.provenance import Provenance, identifier_of
@@ -23,8 +24,8 @@ _CLASSES = {"Lesson": "TrainingSales", "Likeness": "Similarity"}
 _FIELDS = {"likeness": "similarity", "lesson": "past"}
 _ADDED = {
     "Familiarity": ["sizes"],
-    "Lesson": ["credibility", "built", "timing"],
-    "Valuer": ["similarity", "increasing", "construction", "provenance"],
+    "Lesson": ["credibility", "adjusted", "built", "timing"],
+    "Valuer": ["similarity", "increasing", "construction", "outlook", "provenance"],
 }
 _SAMPLE_ROWS = 1000
 
@@ -52,12 +53,14 @@ def completed(valuer: Valuer) -> Valuer:
     sales, encoding, options = valuer.past.sales, valuer.familiarity.encoding, DataOptions()
     stray, built = stray_dates(sales.day), year_built_column(sales, valuer.schema)
     review = review_sales(sales[~stray], encoding, built, options)
-    credibility = np.zeros(len(sales), dtype=np.float32)
+    credibility, adjusted = np.zeros((2, len(sales)), dtype=np.float32)
+    adjusted[~stray] = review.adjusted(sales[~stray])
     credibility[~stray] = review.credibility * (review.reasons == "")
     past = TrainingSales(
         sales,
         _ended(valuer.past.index, sales.day),
         credibility,
+        adjusted,
         built,
         timing_columns(valuer.schema),
     )
@@ -66,10 +69,17 @@ def completed(valuer: Valuer) -> Valuer:
     values = valuer.predictor.predict(past.query(sample)).value
     # The ranges were fitted to unseen sales' errors, and so still show their usual size.
     ranges = valuer.calibration.ranges
+    outlook = outlook_of(past[~stray])
+    # Format 1 has no feature for how recent a date is.
+    ranges = replace(
+        ranges, centre=np.append(ranges.centre, 0), coefficients=np.append(ranges.coefficients, 0)
+    )
     memory = Memory.from_unseen(ranges.scores * np.exp(ranges.coefficients[0]))
     return replace(
         valuer,
         past=past,
+        outlook=replace(outlook, change=outlook.change - outlook.change[0]),
+        calibration=replace(valuer.calibration, ranges=ranges),
         familiarity=replace(
             valuer.familiarity, sizes=size_columns(valuer.schema, sales, review.hedonic)
         ),

@@ -32,6 +32,7 @@ STORED = {
         "features.market_index": "MarketIndex",
         "data.places": "Projection",
         "data.schema": "Column Schema",
+        "evaluation.outlook": "Outlook",
         "evaluation.ranges": "Ranges",
         "valuation.attributes": "AttributePredictor",
         "valuation.calibration": "Calibration",

@@ -11,13 +11,15 @@ from hpnet.features.hedonic import Hedonic
 from hpnet.features.increasing_columns import size_columns
 from hpnet.features.market_index import MarketIndex
 from hpnet.features.training_sales import TrainingSales
-from hpnet.tables.dates import DAYS_IN_MONTH, DAYS_IN_YEAR
+from hpnet.tables.dates import DAYS_IN_YEAR
 from hpnet.valuation.experience import Experience
 from hpnet.valuation.warnings import Reason, Warnings
 
 _KEY_EFFECT = 0.03
 """A column that moves log price by this much is worth a warning."""
-_LEAST_YEARLY_DRIFT = 0.05
+_YEARLY_DRIFT = 0.08
+"""How far the market may have moved in each year before the first sale."""
+_RECENT_DAYS = 500
 _ELSEWHERE = 3
 """A house this many times further out than the area's edge is in another market."""
 
@@ -31,6 +33,8 @@ class Novelty:
     warnings: Warnings
     gaps: np.ndarray
     """(rows, numbers + categories): cells that the sales nearly always had, and the house lacks."""
+    recency: np.ndarray | float = 0.0
+    """1 on the model's date and after it, falling to 0 for the distant past."""
 
     def note(self, reason: Reason | None, rows: np.ndarray, deviation: np.ndarray | float) -> None:
         """Widen these rows' ranges and, given a reason, warn of them."""
@@ -144,18 +148,8 @@ def _assess_place(
 
 
 def _assess_date(found: Novelty, days: np.ndarray, index: MarketIndex) -> None:
-    beyond = np.fmax(np.fmax(days - index.last_day, index.days[0] - days), 0)
-    found.extra_variance += drift_variance(index, beyond / DAYS_IN_MONTH)
-    found.note(Reason("dated over a year from the period of the sales"), beyond > DAYS_IN_YEAR, 0.0)
-
-
-def drift_variance(index: MarketIndex, months: np.ndarray) -> np.ndarray:
-    """How far the market may have moved in so many months, judged by how it has moved before."""
-    steps = np.diff(index.levels)
-    if not len(steps):
-        return 0 * months
-    lag = min(12, len(steps))
-    usual_pace = np.sqrt(np.mean((index.levels[lag:] - index.levels[:-lag]) ** 2)) / lag
-    # A market in a boom or a slump may go on, or turn, faster than it usually moves.
-    pace = max(usual_pace, abs(steps[-6:].mean()), _LEAST_YEARLY_DRIFT / 12)
-    return np.mean(steps**2) * months + (pace * months) ** 2
+    early = np.fmax(index.days[0] - days, 0)
+    found.extra_variance += (_YEARLY_DRIFT * early / DAYS_IN_YEAR) ** 2
+    far = np.fmax(days - index.last_day, early) > DAYS_IN_YEAR
+    found.note(Reason("dated over a year from the period of the sales"), far, 0.0)
+    found.recency = np.exp((index.within(days) - index.last_day) / _RECENT_DAYS)

@@ -26,7 +26,7 @@ class Prediction:
     """The log of the error that the model expects of itself, if it has a view."""
     evidence: Evidence | None = None
 
-    def __getitem__(self, rows: slice) -> "Prediction":
+    def __getitem__(self, rows: slice | np.ndarray) -> "Prediction":
         spread = None if self.log_spread is None else self.log_spread[rows]
         cited = self.evidence and Evidence(*(each[rows] for each in vars(self.evidence).values()))
         return Prediction(self.value[rows], spread, cited)

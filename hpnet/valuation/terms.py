@@ -19,7 +19,7 @@ class Terms:
 
     coverage: float = 0.9
     as_of: str | datetime.date | None = None
-    forecast: bool = False
+    forecast: bool | None = None
     device: str = "cpu"
     own_sales: bool = True
 

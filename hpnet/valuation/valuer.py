@@ -12,6 +12,7 @@ import pandas as pd
 from hpnet.data.houses import Houses
 from hpnet.data.schema import Schema
 from hpnet.errors import require
+from hpnet.evaluation.outlook import Outlook
 from hpnet.features.comparables import Search
 from hpnet.features.construction import Construction
 from hpnet.features.similarity import Similarity
@@ -30,7 +31,6 @@ from hpnet.valuation.terms import Terms
 from hpnet.valuation.warnings import USELESS_FSD, Reason, Warnings, confidence, warning_texts
 
 _ROWS_AT_ONCE = 100_000
-_LONGEST_FORECAST = 36
 
 
 class Appraisal(NamedTuple):
@@ -54,6 +54,7 @@ class Valuer:
     familiarity: Familiarity
     increasing: Increasing
     construction: Construction
+    outlook: Outlook
     calibration: Calibration
     provenance: Provenance
     memory: Memory = field(default_factory=Memory)
@@ -67,7 +68,7 @@ class Valuer:
         coverage: float = 0.9,
         as_of: str | datetime.date | None = None,
         own_sales: bool = True,
-        forecast: bool = False,
+        forecast: bool | None = None,
         device: str = "cpu",
         reading: FileOptions | None = None,
     ) -> pd.DataFrame:
@@ -79,7 +80,7 @@ class Valuer:
             as_of: Value every house on this date, citing no later sale. Otherwise a house is
                 valued on its own date, or else on the model's.
             own_sales: False values each home as if it had never been sold.
-            forecast: Forecast the market past the model's date, rather than hold it flat.
+            forecast: False holds the market flat past the model's date. Otherwise it is forecast.
             device: cpu, or cuda for a GPU.
             reading: Settles ambiguous numbers and dates.
 
@@ -97,7 +98,7 @@ class Valuer:
         *,
         as_of: str | datetime.date | None = None,
         own_sales: bool = True,
-        forecast: bool = False,
+        forecast: bool | None = None,
         reading: FileOptions | None = None,
     ) -> Explanation:
         """The comparable sales behind each estimate. The parameters are those of `predict`."""
@@ -151,7 +152,9 @@ class Valuer:
         query, prediction, novelty, log_estimate = self.appraise(houses, terms)
         for reason, rows in warnings.items():
             novelty.note(reason, rows, reason.deviation)
-        half, deviation = self.calibration.widths(prediction, novelty, terms.coverage)
+        half, deviation = self.calibration.widths(
+            prediction, novelty, self._months_ahead(query.days), terms.coverage
+        )
         half, deviation = np.minimum(half, 10), np.minimum(deviation, 2)
         decimals = max(2, 7 - int(self.calibration.centre / np.log(10)))
         fsd = np.sqrt(np.expm1(deviation**2)).round(5)
@@ -192,12 +195,13 @@ class Valuer:
         unplaced = ~houses.located & self.familiarity.experience(self.past).has_places
         for_gaps, variance = self._gap_costs(unplaced, novelty.gaps)
         for_land, uncertainty = self.construction(query.asked, self.past)
-        novelty.extra_variance += variance + uncertainty
+        level, drift = self.market_level(query.days, terms)
+        novelty.extra_variance += variance + uncertainty + drift
         novelty.note(
             Reason("dated before it was finished, so valued as land", "low"), for_land < 0, 0
         )
         value = self.calibration.corrected(prediction.value + for_gaps) + for_land
-        return Appraisal(query, prediction, novelty, value + self._level(query.days, terms))
+        return Appraisal(query, prediction, novelty, value + level)
 
     def model_values(self, query: Query) -> Prediction:
         """The model's own values, kept rising in size and quality."""
@@ -205,15 +209,13 @@ class Valuer:
             return Prediction(np.zeros(0))
         return self.increasing.predict(self.predictor, query)
 
-    def _level(self, days: np.ndarray, terms: Terms) -> np.ndarray:
-        index = self.past.index
-        if not terms.forecast:
-            return index(days)
-        from hpnet.evaluation.forecast import forecast_levels
+    def market_level(self, days: np.ndarray, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
+        """The market's log level on each day, and its variance: the index, then the forecast."""
+        change, variance = self.outlook(self._months_ahead(days), terms.forecast is not False)
+        return self.past.index(days) + change, variance
 
-        ahead = np.append(0, forecast_levels(index.levels, _LONGEST_FORECAST) - index.levels[-1])
-        months = (days - index.last_day) / DAYS_IN_MONTH
-        return index(days) + np.interp(months, np.arange(len(ahead)), ahead)
+    def _months_ahead(self, days: np.ndarray) -> np.ndarray:
+        return np.nan_to_num((days - self.past.index.last_day) / DAYS_IN_MONTH, nan=-np.inf)
 
     @cached_property
     def _gap_costs(self) -> gaps.GapCosts:

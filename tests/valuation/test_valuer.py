@@ -117,17 +117,17 @@ def test_an_unlike_house_gets_a_reason_and_a_wider_range(run, unseen, change, wa
     assert width(unlike).mean() > 1.03 * width(usual).mean()
 
 
-def test_past_the_last_sale_the_market_is_flat_and_ranges_widen(run, unseen):
+def test_past_the_last_sale_the_market_is_forecast_and_ranges_widen(run, unseen):
     houses = unseen.sales[:20]
     undated = run.valuer.predict(houses.drop(columns="sale_date"))
     soon, late = (run.valuer.predict(houses, as_of=day) for day in ("2025-03-01", "2025-12-01"))
+    flat = run.valuer.predict(houses, as_of="2025-12-01", forecast=False)
     assert set(undated["valued_on"]) == {run.sales["sale_date"].max()}
-    assert undated["estimate"].equals(late["estimate"])
+    assert undated["estimate"].equals(flat["estimate"])
+    assert (late["estimate"] > flat["estimate"]).all()
     assert (width(undated) < width(soon)).all()
     assert (width(soon) < width(late)).all()
-    assert (
-        run.valuer.predict(houses, as_of="2025-12-01", forecast=True)["estimate"] > late["estimate"]
-    ).all()
+    assert (width(late) < width(flat)).all()
 
 
 def test_values_move_with_the_true_market(run, unseen):
