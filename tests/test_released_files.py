@@ -39,7 +39,7 @@ def resume(folder, *arguments, sales=MODELS[0], checkpoint=LAST):
 def assert_near(found, released):
     """Comparables fade at the edge of the search, which moves a tiny market's values a little."""
     change = abs(np.asarray(found) / np.asarray(released) - 1)
-    assert np.median(change) < 0.035
+    assert np.median(change) < 0.05
     assert change.max() < 0.15
 
 

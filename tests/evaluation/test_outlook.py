@@ -54,7 +54,7 @@ def test_any_dates_give_a_tame_outlook(days):
     assert (outlook.variance > 0).all()
 
 
-@pytest.mark.parametrize("pace", [0.02, -0.02], ids=["boom", "crash"])
+@pytest.mark.parametrize("pace", [0.02, -0.035], ids=["boom", "crash"])
 def test_ranges_hold_in_a_market_that_turned_nine_months_ago(pace):
     def market(rows, seed):
         sales = simulate_market(rows, seed).sales

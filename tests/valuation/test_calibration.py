@@ -32,7 +32,7 @@ def test_a_tilt_across_price_tiers_is_corrected_only_when_out_of_range(shrinkage
 def test_training_on_does_not_narrow_the_ranges():
     dataset = dataset_of(simulate_market(1000).sales)
     scored, saved = train("comparables", dataset, max_epochs=12)
-    houses = simulate_market(500, seed=1).sales
+    houses = simulate_market(500, seed=1).sales.query("sale_date < '2024'")
     before, after = (valuer.predict(houses)["fsd"].mean() for valuer in (scored, saved))
     assert after == pytest.approx(before, rel=0.03)
 

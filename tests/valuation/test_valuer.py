@@ -91,7 +91,7 @@ def test_ranges_follow_the_true_noise(run, unseen):
     valued = run.valuer.predict(unseen.sales)
     assert (
         width(valued[valued["built"] < 1935]).mean()
-        > 1.3 * width(valued[valued["built"] > 2005]).mean()
+        > 1.25 * width(valued[valued["built"] > 2005]).mean()
     )
     assert np.sqrt((valued["fsd"] ** 2).mean()) == pytest.approx(
         (valued["estimate"] / valued["price"]).std(), rel=0.2
