@@ -10,6 +10,8 @@ COMMANDS = {
     "compare": "Train several models, rank them and average them",
     "predict": "Add an estimate and a range to each house in a file",
     "evaluate": "Score a saved model on new sales",
+    "backtest": "Fit at several past dates, and score what followed",
+    "revalue": "Value every parcel, and check the changes from previous values",
     "export": "Turn a checkpoint into a model file",
     "inspect": "Show how a file will be read",
     "demo": "Run the main job on a simulated market",

@@ -5,9 +5,11 @@ Lightning is imported only by the functions that train.
 
 from __future__ import annotations
 
+import datetime
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -17,13 +19,15 @@ import pandas as pd
 from hpnet.data.inputs import input_files
 from hpnet.data.options import DataOptions, InputOptions
 from hpnet.errors import require, suggest
+from hpnet.evaluation.ratio_study import PropertyType
 from hpnet.features.dataset import Dataset, load_dataset
-from hpnet.report.outcome import study_of, write_outcome
-from hpnet.report.page import write_report
+from hpnet.report.outcome import write_outcome
+from hpnet.report.reviews import check_evaluation_output, write_backtest, write_evaluation
 from hpnet.report.summary import describe_roles, describe_rows, roles_table
-from hpnet.tables.files import check_output, write_json, write_text
-from hpnet.tables.writing import write_table
-from hpnet.valuation.fitting import calibrated_valuer
+from hpnet.tables.files import check_output, write_text
+from hpnet.tables.writing import check_table_path, write_table
+from hpnet.valuation import revaluation
+from hpnet.valuation.fitting import calibrated_valuer, final_valuer
 from hpnet.valuation.model_file import load_valuer
 from hpnet.valuation.outcome import Outcome
 from hpnet.valuation.scoring import Scorecard, score_new_sales
@@ -31,6 +35,7 @@ from hpnet.valuation.terms import Terms
 from hpnet.valuation.valuer import Valuer
 
 if TYPE_CHECKING:
+    from hpnet.estimators.backtest import Backtest
     from hpnet.estimators.comparison import Comparison
     from hpnet.training.fitting import Training
 
@@ -288,7 +293,10 @@ def evaluate(
     by: Sequence[str] = (),
     rival: str | None = None,
     coverage: float = 0.9,
+    as_of: str | datetime.date | None = None,
     own_sales: bool = True,
+    forecast: bool | None = None,
+    property_type: PropertyType = "homes",
     output: str | Path | None = None,
     trusted: Iterable[str | type] | None = None,
     **reading: Any,
@@ -301,32 +309,142 @@ def evaluate(
         by: Columns to break the ratio study down by.
         rival: A column of someone else's values, to score beside the model's.
         coverage: The share of prices that the ranges should hold.
-        own_sales: False values each home as if it had never been sold.
-        output: Also write the results: a .html report or .json scores.
+        as_of: Value on this date, and adjust each price to it by the market index.
+        own_sales: False values each home as if it had never been sold, and so also scores the
+            sales that the model learnt from.
+        forecast: False holds the market flat past the model's date.
+        property_type: Sets the range for COD.
+        output: Also write a .html report or .json scores, with NAME_sales.csv beside it; or
+            just that table, of a row for each sale, under another ending.
         trusted: The class path of the model's network, if it is your own.
         **reading: How to read and choose the sales, such as date_format="%d/%m/%Y".
 
     Returns:
-        The scorecard, with its `metrics`, `ratios`, `valued` and `notes`.
+        The scorecard, with its `metrics`, `ratios`, `rows`, `drift` and `notes`.
     """
-    options, terms = _options(InputOptions, reading), Terms(coverage, own_sales=own_sales)
+    options = _options(InputOptions, reading)
+    terms = Terms(coverage, as_of, forecast, own_sales=own_sales)
+    valuer, source, inputs = _open(model, sales, options, trusted)
+    if output:
+        check_evaluation_output(Path(output), inputs)
+    by = [by] if isinstance(by, str) else list(by)
+    card = score_new_sales(valuer, source, options, terms, by, rival, property_type)
+    if output:
+        write_evaluation(card, Path(output))
+    return card
+
+
+def backtest(
+    sales: Sales,
+    target: str = "price",
+    *,
+    origins: int | Sequence[str] = 6,
+    months: int = 6,
+    area: str | None = None,
+    model: str | type | None = None,
+    options: dict[str, Any] | None = None,
+    trainer: dict[str, Any] | None = None,
+    seed: int = 0,
+    coverage: float = 0.9,
+    forecast: bool | None = None,
+    logs: bool = True,
+    tell: Tell = lambda line: None,
+    **data: Any,
+) -> Backtest:
+    """Fit at several past dates and score the sales that followed, as `hpnet backtest` does.
+
+    Args:
+        sales: A data frame, or files, patterns or folders.
+        target: The price column.
+        origins: How many dates to fit at, or the dates themselves, as YYYY-MM-DD.
+        months: How many months to score from each date.
+        area: The column that names areas. Inferred unless given.
+        model: A model's name, class path or class. The default model unless given.
+        options: The model's options.
+        trainer: Lightning's Trainer arguments. Each fit gets its own copy.
+        seed: Of every fit.
+        coverage: The share of prices that the ranges should hold.
+        forecast: False holds the market flat past each date.
+        logs: Write a folder under lightning_logs/, with backtest.json, report.html and scored.csv.
+        tell: Takes each line of news.
+        **data: The `--data.*` options.
+
+    Returns:
+        The backtest, with its `metrics`, `tables`, `sales` and `folder`.
+    """
+    from hpnet.estimators.backtest import Schedule, run_backtest
+    from hpnet.estimators.fitting import fit_model
+    from hpnet.estimators.plan import Candidate
+    from hpnet.training.registry import DEFAULT_MODEL, build_model
+    from hpnet.training.runs import claim_folder
+
+    chosen: dict[str, Any] = _QUIET | (trainer or {})
+    schedule = Schedule(origins, months)
+    require(
+        str(chosen.get("devices", 1)) == "1", "A backtest trains on one device. Drop `devices`."
+    )
+
+    def fit(dataset: Dataset) -> Valuer:
+        built = build_model(model or DEFAULT_MODEL, options, seed)
+        name = type(built).__name__
+        fitted = fit_model(
+            built, dataset, Candidate(name=name), seed=seed, options=deepcopy(chosen)
+        )
+        return final_valuer(calibrated_valuer(name, dataset, fitted.scored), dataset, fitted.final)
+
+    terms = Terms(coverage, forecast=forecast)
+    result = run_backtest(*_data_options(sales, target, data), schedule, fit, terms, area, tell)
+    if logs:
+        result.folder = claim_folder(chosen.get("default_root_dir") or ".")
+        write_backtest(result, result.folder)
+    return result
+
+
+def revalue(
+    model: Valuer | str | Path,
+    parcels: Sales,
+    *,
+    as_of: str | datetime.date,
+    previous: str,
+    months: int = 24,
+    output: str | Path | None = None,
+    trusted: Iterable[str | type] | None = None,
+    **reading: Any,
+) -> revaluation.Revaluation:
+    """Value every parcel as if it had never been sold, and check the changes in value.
+
+    Args:
+        model: A valuer, or its file.
+        parcels: A data frame, or files, patterns or folders.
+        as_of: The valuation date.
+        previous: The column of previous values.
+        months: A parcel counts as sold if it sold this recently.
+        output: Also write the table of parcels here.
+        trusted: The class path of the model's network, if it is your own.
+        **reading: How to read, join and choose the parcels.
+
+    Returns:
+        The revaluation, with its `table`, `largest_changes`, `gap` and `alike`.
+    """
+    options, terms = _options(InputOptions, reading), Terms(as_of=as_of, own_sales=False)
+    valuer, source, inputs = _open(model, parcels, options, trusted)
+    if output:
+        check_table_path(output)
+        check_output(output, *inputs)
+    result = revaluation.revalue(valuer, source, options, terms, previous, months)
+    if output:
+        write_table(output, result.table, result.style)
+    return result
+
+
+def _open(
+    model: Valuer | str | Path, sales: Sales, options: InputOptions, trusted: Any
+) -> tuple[Valuer, Any, list[str | Path]]:
+    """The valuer, what to read, and the files that no output may replace."""
     valuer = model if isinstance(model, Valuer) else load_valuer(model, trusted)
     source = sales if isinstance(sales, pd.DataFrame) else _paths(sales)
-    if output:
-        ending = Path(output).suffix
-        require(ending in (".html", ".json"), f"--output must end in .html or .json: {output}")
-        read = input_files(
-            [] if isinstance(source, pd.DataFrame) else source, valuer.schema, options
-        )
-        check_output(output, *([] if isinstance(model, Valuer) else [model]), *read)
-    card = score_new_sales(
-        valuer, source, options, terms, [by] if isinstance(by, str) else list(by), rival
-    )
-    if output and Path(output).suffix == ".json":
-        write_json(output, card.metrics | {"ratio_study": card.ratios.to_dict("records")})
-    elif output:
-        write_report(study_of(card), output)
-    return card
+    read = input_files([] if isinstance(source, pd.DataFrame) else source, valuer.schema, options)
+    return valuer, source, [*([] if isinstance(model, Valuer) else [model]), *read]
 
 
 @dataclass

@@ -5,8 +5,10 @@ from hpnet.cli.parser import call_with_arguments, plain_errors, quick_imports
 with quick_imports():
     from hpnet import api
     from hpnet.data.options import InputOptions
-    from hpnet.evaluation.ratio_study import format_ratio_study
+    from hpnet.evaluation.ratio_study import PropertyType
     from hpnet.report.outcome import describe_scores
+    from hpnet.report.ratio_text import format_ratio_study
+    from hpnet.report.verdict import contest_sentence
 
 
 def evaluate(
@@ -15,7 +17,10 @@ def evaluate(
     by: list[str] | None = None,
     rival: str | None = None,
     coverage: float = 0.9,
+    as_of: str | None = None,
     own_sales: bool = True,
+    forecast: bool | None = None,
+    property_type: PropertyType = "homes",
     output: str | None = None,
     trusted: list[str] | str | None = None,
     *,
@@ -29,8 +34,14 @@ def evaluate(
         by: Columns to break the ratio study down by.
         rival: A column of someone else's values, to score beside the model's.
         coverage: The share of prices that the ranges should hold.
-        own_sales: false values each home as if it had never been sold.
-        output: Also write the results: a .html report or .json scores.
+        as_of: Value on this date, as YYYY-MM-DD, and adjust each price to it.
+        own_sales: false values each home as if it had never been sold, and so also scores the
+            sales that the model learnt from.
+        forecast: false holds the market flat past the model's date.
+        property_type: Sets the IAAO range for COD: homes, newer_homes, other_residential,
+            income_large, income_small or land.
+        output: Also write a .html report or .json scores, with NAME_sales.csv beside it; or just
+            that table, under another ending.
         trusted: The class path of the model's network, if it is your own.
     """
     card = api.evaluate(
@@ -39,7 +50,10 @@ def evaluate(
         by=by or (),
         rival=rival,
         coverage=coverage,
+        as_of=as_of,
         own_sales=own_sales,
+        forecast=forecast,
+        property_type=property_type,
         output=output,
         trusted=trusted,
         **vars(reading),
@@ -47,6 +61,10 @@ def evaluate(
     print(*card.notes, describe_scores(card), "", format_ratio_study(card.ratios), sep="\n")
     if card.rival_ratios is not None:
         print(f"\n{rival}:\n{format_ratio_study(card.rival_ratios)}")
+    if card.contest:
+        print(f"\n{contest_sentence(card.contest)}")
+    if card.drift:
+        print(f"\n{card.drift}")
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -20,6 +20,7 @@ _PATTERNS = {
     r"|건축|建成|建築|建筑|постройк",
     "bathrooms": r"bath|\bbad|bagni|baños|卫",
     "land": r"\b(p?lot|land|grundstück|terrain|tomt)\b",
+    "place": r"zip|post ?code|postal|district|tract|ward|neighbou?rhood|nbhd|borough|town|city",
     "viewing": r"open house|viewing|showing",
     "year": r"year|\byr|jahr|ann[eé]e|año|年|^(계약|거래)?(년|연도|년도)$",
     "month": r"month|\bmo\b|\bmosold|monat|\bmois|\bmes\b|月|월$",

@@ -126,7 +126,7 @@ def _first_screening(
     _require_in_every_file(schema, table)
     if not options.screen:
         return reasons
-    names = [c.name for c in schema.having("ignore") if c.note in (IDENTIFIER, FREE_TEXT)]
+    names = _deed_names(schema)
     if options.rules_of:
         return np.where(reasons == "", screening.repeated(sales, table, names), reasons)
     # A price on request is no error, but digits that cannot be read are.
@@ -134,6 +134,11 @@ def _first_screening(
     garbled[garbled] = prices[garbled].astype("str").str.contains(r"\d")
     screening.require_few_errors(np.where(garbled, reasons, ""), [screening.NO_PRICE])
     return _with_faults(reasons, sales, table, schema, names)
+
+
+def _deed_names(schema: Schema) -> list[str]:
+    """The unused columns, such as a deed's number, that tell one sale from another."""
+    return [c.name for c in schema.having("ignore") if c.note in (IDENTIFIER, FREE_TEXT)]
 
 
 def _require_in_every_file(schema: Schema, table: pd.DataFrame) -> None:
@@ -171,12 +176,16 @@ def screen_new_sales(
     """
     reasons = screening.unpriced(sales)
     reasons[screening.token_prices(sales, known)] = screening.NOMINAL
-    return _with_faults(reasons, sales, table, schema, [])
+    return _with_faults(
+        reasons, sales, table, schema, [name for name in _deed_names(schema) if name in table]
+    )
 
 
-def read_rival(table: pd.DataFrame, name: str, schema: Schema) -> np.ndarray:
+def read_rival(
+    table: pd.DataFrame, name: str, schema: Schema, purpose: str = "the rival's values"
+) -> np.ndarray:
     """A column of someone else's values, written as the prices are."""
-    cells = table[find_column(name, table.columns, "the rival's values")]
+    cells = table[find_column(name, table.columns, purpose)]
     values = schema.having("price")[0].numbers(cells)
     require((values > 0).sum() >= 2, f"Column {name!r} holds no values to score.")
     return values

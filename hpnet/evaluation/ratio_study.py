@@ -1,26 +1,46 @@
-"""The assessors' ratio study: the level, uniformity and fairness of a set of values."""
+"""The assessors' ratio study: the level, uniformity and fairness of a set of values.
 
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import Any
+It follows the IAAO's Standard on Ratio Studies of April 2013.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from hpnet.errors import require
+from hpnet.errors import require, suggest
+from hpnet.evaluation.groups import bands, groups_of
 
+STANDARD = "IAAO Standard on Ratio Studies (2013)"
+PropertyType = Literal[
+    "homes", "newer_homes", "other_residential", "income_large", "income_small", "land"
+]
+HIGHEST_COD = {
+    "homes": 15.0,
+    "newer_homes": 10.0,
+    "other_residential": 20.0,
+    "income_large": 15.0,
+    "income_small": 20.0,
+    "land": 25.0,
+}
+"""The standard's table 1-3. The lowest COD is 5 for every kind of property."""
 IAAO_RANGES = {
     "median_ratio": (0.90, 1.10),
-    "cod": (5.0, 15.0),
+    "cod": (5.0, HIGHEST_COD["homes"]),
     "prd": (0.98, 1.03),
     "prb": (-0.05, 0.05),
 }
+EQUITY_RANGES = {"mki": (0.95, 1.05), "vei": (-10.0, 10.0)}
+"""Two newer measures of vertical equity, which that edition does not have."""
 LABELS = {"median_ratio": "Median ratio", "cod": "COD", "prd": "PRD", "prb": "PRB"}
+LABELS |= {"mki": "MKI", "vei": "VEI"}
 FORMATS = {"median_ratio": ".3f", "cod": ".1f", "prd": ".3f", "prb": "+.3f"}
+FORMATS |= {"mki": ".3f", "vei": "+.1f"}
 FEWEST_FOR_VERDICT = 30
 OVERALL, TIER = "overall", "price tier"
-_BINS = 5
-_MOST_LABELS = 12
+_EXTREME_IQRS = 3
+_MOST_TRIMMED = 0.1
 _RESAMPLES = 300
 _LARGEST_RESAMPLE = 1000
 
@@ -45,14 +65,30 @@ def ratio_study(
     upper: np.ndarray | None = None,
     groups: dict[str, np.ndarray] | None = None,
     seed: int = 0,
+    property_type: PropertyType = "homes",
 ) -> pd.DataFrame:
     """One row overall, one for each price tier, and one for each group of each of `groups`.
 
-    The columns are `by`, `group`, `n`; each statistic with `_low` and `_high` (its 95% bootstrap
-    interval) and `_verdict` (low, pass or high against the IAAO range; '' under 30 sales);
-    `mdape` and `ppe10` in percent; and `coverage` as a share, NaN without ranges.
-    Rows without a positive estimate and price are left out.
+    Args:
+        estimate: The values. Rows without a positive estimate and price are left out.
+        price: The prices.
+        lower: The ranges' lower ends, if there are ranges.
+        upper: Their upper ends.
+        groups: For each column to break the study down by, each sale's label or number.
+        seed: Of the bootstrap.
+        property_type: Sets the range for COD.
+
+    Returns:
+        The columns `by`, `group`, `n`, `trimmed` (a count), `mdape` and `ppe10` in percent, and
+        `coverage` as a share. Each statistic is there for all sales and, after `trimmed_`, without
+        the outliers, each with `_low` and `_high`, its 95% bootstrap interval. Its `_verdict` is
+        low or high where the whole trimmed interval misses the range, pass otherwise, and empty
+        where none can be given. The first row also has `mki` and `vei`, without the outliers.
     """
+    require(
+        property_type in HIGHEST_COD,
+        f"There is no property type {property_type!r}. {suggest(str(property_type), HIGHEST_COD)}",
+    )
     estimate, price = np.asarray(estimate, dtype=float), np.asarray(price, dtype=float)
     usable = _usable(estimate, price)
     covered = np.full(len(price), np.nan)
@@ -60,32 +96,61 @@ def ratio_study(
         covered = (np.asarray(lower) <= price) & (price <= np.asarray(upper))
     estimate, price, covered = estimate[usable], price[usable], covered[usable]
     # Tiers of raw price would show a fair model as regressive: a low price is partly bad luck.
-    tiers = _bins(_proxy(estimate, price, np.median(estimate / price)))
-    parts = [(OVERALL, "all sales", np.ones(len(price), dtype=bool))]
+    tiers = bands(_proxy(estimate, price, np.median(estimate / price)))
+    parts = [(OVERALL, "all sales", np.arange(len(price)))]
     parts += [(TIER, label, rows) for label, rows in tiers]
     for name, values in (groups or {}).items():
-        parts += [(name, label, rows) for label, rows in _groups(np.asarray(values)[usable])]
-    random = np.random.default_rng(seed)
-    return pd.DataFrame(
-        {"by": by, "group": label} | _describe(estimate[rows], price[rows], covered[rows], random)
-        for by, label, rows in parts
-        if rows.any()
+        parts += [(name, label, rows) for label, rows in groups_of(np.asarray(values)[usable])]
+    random, limits = np.random.default_rng(seed), ranges_for(HIGHEST_COD[property_type])
+    table = []
+    for at, (by, label, rows) in enumerate(parts):
+        row = {"by": by, "group": label} | _describe(estimate[rows], price[rows], random, at == 0)
+        for name in [name for name in limits if name in row]:
+            # A tier spans few prices, so its own PRD and PRB say nothing of fairness.
+            judged = len(rows) >= FEWEST_FOR_VERDICT and not (by == TIER and name in ("prd", "prb"))
+            row[f"{name}_verdict"] = _verdict(row, name, *limits[name]) if judged else ""
+        table.append(row | {"coverage": covered[rows].mean(), "highest_cod": limits["cod"][1]})
+    return pd.DataFrame(table)
+
+
+def ranges_for(highest_cod: float) -> dict[str, tuple[float, float]]:
+    """The accepted range of each statistic, given the property type's highest COD."""
+    return IAAO_RANGES | {"cod": (IAAO_RANGES["cod"][0], highest_cod)} | EQUITY_RANGES
+
+
+def without_outliers(ratio: np.ndarray) -> np.ndarray:
+    """A mask of the ratios within three interquartile ranges of the quartiles.
+
+    At most a tenth of the sales are trimmed, the furthest out first.
+    """
+    low, high = np.quantile(ratio, [0.25, 0.75])
+    beyond = np.maximum(low - ratio, ratio - high)
+    return beyond <= max(
+        _EXTREME_IQRS * (high - low), np.quantile(beyond, 1 - _MOST_TRIMMED, method="higher")
     )
 
 
-def format_ratio_study(frame: pd.DataFrame) -> str:
-    """The study for a terminal of 100 columns: the overall intervals, then each group."""
-    overall = frame.iloc[0]
-    lines = [_overall_line(overall, name) for name in IAAO_RANGES]
-    titles = "".join(f"{label:>9} " for label in ["Ratio", "COD", "PRD", "PRB"])
-    lines += ["", f"{'':<26}{'Sales':>8}{titles}{'MdAPE':>8}{'PPE10':>8}{'Covered':>9}"]
-    for by, rows in frame.groupby("by", sort=False):
-        lines += [] if by == OVERALL else [_clipped(str(by), 99)]
-        lines += [_group_line(row) for _, row in rows.iterrows()]
-    lines.append(
-        f"* outside the IAAO range; ? fewer than {FEWEST_FOR_VERDICT} sales, so no verdict"
+def equity_statistics(estimate: np.ndarray, price: np.ndarray) -> np.ndarray:
+    """The modified Kakwani index and the Vertical Equity Indicator, over the last axis."""
+    count, ratio = price.shape[-1], estimate / price
+    # Both Gini coefficients take the sales in the order of their prices.
+    order, ranks = np.argsort(price, kind="stable"), 2 * np.arange(count) - (count - 1)
+    ginis = [
+        np.take_along_axis(each, order, -1) @ ranks / each.sum(-1) for each in (estimate, price)
+    ]
+    mki = ginis[0] / np.where(ginis[1] > 1e-9, ginis[1], np.nan)
+    if count < 10:
+        return np.array([mki, mki * np.nan])
+    median = np.median(ratio, axis=-1, keepdims=True)
+    ordered = np.take_along_axis(
+        ratio, np.argsort(_proxy(estimate, price, median), kind="stable"), -1
     )
-    return "\n".join(lines)
+    cheapest, *_, dearest = np.array_split(
+        ordered, 2 if count <= 50 else 4 if count <= 500 else 10, -1
+    )
+    return np.array(
+        [mki, 100 * (np.median(dearest, -1) - np.median(cheapest, -1)) / median[..., 0]]
+    )
 
 
 def _usable(estimate: np.ndarray, price: np.ndarray) -> np.ndarray:
@@ -117,80 +182,49 @@ def _statistics(estimate: np.ndarray, price: np.ndarray) -> np.ndarray:
 
 
 def _describe(
-    estimate: np.ndarray, price: np.ndarray, covered: np.ndarray, random: np.random.Generator
+    estimate: np.ndarray, price: np.ndarray, random: np.random.Generator, overall: bool
 ) -> dict[str, Any]:
-    count = len(price)
-    values = _statistics(estimate, price)
+    kept, miss = without_outliers(estimate / price), np.abs(estimate - price) / price
+    whole = _with_intervals(_statistics, IAAO_RANGES, estimate, price, random)
+    trimmed = whole
+    if not kept.all():
+        trimmed = _with_intervals(_statistics, IAAO_RANGES, estimate[kept], price[kept], random)
+    row = {"n": len(price), "trimmed": int((~kept).sum())} | whole
+    row |= {f"trimmed_{name}": value for name, value in trimmed.items()}
+    if overall:
+        row |= _with_intervals(
+            equity_statistics, EQUITY_RANGES, estimate[kept], price[kept], random
+        )
+    return row | {"mdape": 100 * np.median(miss), "ppe10": 100 * np.mean(miss <= 0.1)}
+
+
+def _with_intervals(
+    statistics: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    names: Iterable[str],
+    estimate: np.ndarray,
+    price: np.ndarray,
+    random: np.random.Generator,
+) -> dict[str, Any]:
+    count, values = len(price), statistics(estimate, price)
     # A large group is resampled in part, and the spread shrunk by the square-root law.
     size = min(count, _LARGEST_RESAMPLE)
     picks = random.integers(count, size=(_RESAMPLES, size))
-    deviations = _statistics(estimate[picks], price[picks]).T - values
+    deviations = statistics(estimate[picks], price[picks]).T - values
     # A resample of one repeated sale has no PRB.
     ends = values + np.quantile(np.nan_to_num(deviations), [0.025, 0.975], axis=0) * (
         (size / count) ** 0.5 if count > 1 else np.nan
     )
-    row: dict[str, Any] = {"n": count}
-    for name, value, low, high in zip(IAAO_RANGES, values, *ends, strict=True):
+    row: dict[str, Any] = {}
+    for name, value, low, high in zip(names, values, *ends, strict=True):
         row |= {name: value, f"{name}_low": low, f"{name}_high": high}
-        row[f"{name}_verdict"] = _verdict(name, value, count)
-    miss = np.abs(estimate - price) / price
-    accuracy = {"mdape": 100 * np.median(miss), "ppe10": 100 * np.mean(miss <= 0.1)}
-    return row | accuracy | {"coverage": covered.mean()}
+    return row
 
 
-def _verdict(name: str, value: float, count: int) -> str:
-    low, high = IAAO_RANGES[name]
-    if count < FEWEST_FOR_VERDICT or np.isnan(value):
-        return ""
-    return "low" if value < low else "high" if value > high else "pass"
+def judged_column(name: str) -> str:
+    """The column that holds a statistic without the outliers, on which its verdict rests."""
+    return f"trimmed_{name}" if name in IAAO_RANGES else name
 
 
-def _groups(values: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    """Each group's label and rows. Many numbers are binned, and rare labels pooled."""
-    numeric = values.dtype.kind in "iuf"
-    missing = ~np.isfinite(values) if numeric else pd.isna(values) | (values.astype(object) == "")
-    codes, labels = pd.factorize(pd.Series(values).mask(missing), sort=True)
-    if numeric and len(labels) > _MOST_LABELS:
-        yield from _bins(np.where(missing, np.nan, values))
-    else:
-        shown = np.sort(np.argsort(-np.bincount(codes[~missing]), kind="stable")[:_MOST_LABELS])
-        for code in shown:
-            yield f"{labels[code]:.12g}" if numeric else str(labels[code]), codes == code
-        yield f"({len(labels) - len(shown):,} more)", ~missing & ~np.isin(codes, shown)
-    yield "(missing)", missing
-
-
-def _bins(values: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    edges = np.nanquantile(values, np.arange(1, _BINS) / _BINS)
-    for low, high in pairwise([-np.inf, *edges, np.inf]):
-        if (rows := (low < values) & (values <= high)).any():
-            ends = dict.fromkeys([_number(values[rows].min()), _number(values[rows].max())])
-            yield " to ".join(ends), rows
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:.4g}"
-
-
-def _overall_line(row: pd.Series, name: str) -> str:
-    form, (least, most) = FORMATS[name], IAAO_RANGES[name]
-    interval = f"(95%: {row[f'{name}_low']:{form}} to {row[f'{name}_high']:{form}})"
-    verdict = row[f"{name}_verdict"] or "no verdict"
-    standard = f"IAAO {least:g} to {most:g}"
-    return f"{LABELS[name]:<13}{format(row[name], form):>7}  {interval:<26}{standard:<20}{verdict}"
-
-
-def _group_line(row: pd.Series) -> str:
-    marks = {"pass": " ", "": "?", "low": "*", "high": "*"}
-    cells = "".join(
-        f"{format(row[name], form):>9}{marks[row[f'{name}_verdict']]}"
-        for name, form in FORMATS.items()
-    ).replace("+nan?", "    ?")
-    covered = "" if np.isnan(row.coverage) else f"{row.coverage:.1%}"
-    label = _clipped(row.group if row.by == OVERALL else f"  {row.group}", 26)
-    return f"{label:<26}{row.n:>8,}{cells}{row.mdape:>7.1f}%{row.ppe10:>7.1f}%{covered:>9}".rstrip()
-
-
-def _clipped(text: str, width: int) -> str:
-    text = "".join(letter if letter.isprintable() else " " for letter in text)
-    return text if len(text) <= width else text[: width - 3] + "..."
+def _verdict(row: dict[str, Any], name: str, least: float, most: float) -> str:
+    low, high = (row[f"{judged_column(name)}_{end}"] for end in ("low", "high"))
+    return "" if np.isnan(low) else "low" if high < least else "high" if low > most else "pass"

@@ -145,12 +145,16 @@ def _implausible(
     """Prices that the hedonic model cannot believe. Never applied to rows that are scored."""
     if not options.screen:
         return first_reasons(len(sales), {})
-    deviation = robust_deviation(residuals)
-    # Several houses bought together each carry the whole price, far above their own value.
-    high = sales.dated & (residuals > max(np.log(1.6), 3 * deviation))
-    bundled = np.zeros(len(sales), dtype=bool)
-    if high.any() and by_day(sales):
+    faults = bundled(sales, residuals), gross
+    return first_reasons(len(sales), dict(zip(ERRORS, faults, strict=True)))
+
+
+def bundled(sales: Houses, residuals: np.ndarray) -> np.ndarray:
+    """Houses bought together: each carries the whole price, far above its own value."""
+    found = np.zeros(len(sales), dtype=bool)
+    if len(sales) and by_day(sales):
+        high = sales.dated & (residuals > max(np.log(1.6), 3 * robust_deviation(residuals)))
         deals = pd.DataFrame({"day": sales.day[high], "price": sales.price[high]})
         alike = deals.assign(house=sales.keys[high, 1]).duplicated(keep=False)
-        bundled[high] = deals.duplicated(keep=False) & ~alike
-    return first_reasons(len(sales), dict(zip(ERRORS, (bundled, gross), strict=True)))
+        found[high] = deals.duplicated(keep=False) & ~alike
+    return found

@@ -119,7 +119,7 @@ class Recogniser:
     def learnt(self, subjects: Subjects, rows: np.ndarray, sales: np.ndarray) -> np.ndarray:
         """Which of these rows, which have prices, record one of the past sales again."""
         asked = subjects.query.asked
-        same_price = abs(np.log(self.past.sales.price[sales] / asked.price[rows, None])) < 1e-3
+        same_price = abs(asked.price[rows, None] / self.past.sales.price[sales] - 1) < 1e-3
         close, undated = self._close_in_time(asked.day[rows], sales)
         match = self._match(subjects, rows, sales, same_price | (close == 1), same_price * 1.0)
         named = (asked.identifier[rows] != "")[:, None]

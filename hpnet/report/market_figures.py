@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from hpnet.evaluation.forecast import autocorrelations, backtest, forecast_levels
+from hpnet.evaluation.forecast import autocorrelations, backtest
+from hpnet.evaluation.outlook import Outlook
 from hpnet.features.market_index import MarketIndex
 from hpnet.report import charts
 from hpnet.report.charts import Figure, Spec, axis, label_axis, layout, line, log_axis, series
@@ -22,7 +23,7 @@ _SMALL = 220
 _MEMORIES = {"acf": "Autocorrelation", "pacf": "Partial autocorrelation"}
 
 
-def index_figures(index: MarketIndex | None) -> list[Figure]:
+def index_figures(index: MarketIndex | None, outlook: Outlook | None) -> list[Figure]:
     if index is None or len(index.levels) < 2 or np.ptp(index.levels) == 0:
         return []
     # The newest month is the base: the oldest often rests on a few stray sales.
@@ -36,14 +37,23 @@ def index_figures(index: MarketIndex | None) -> list[Figure]:
         f"The price of a like-for-like home changed by {100 / level[-1 - months] - 1:+.1%} "
         f"in the index's {period}.",
     )
-    if len(index.levels) < _MONTHS_TO_FORECAST:
-        return [chart]
-    ahead = np.append(index.levels[-1], forecast_levels(index.levels, 12)) - index.levels[-1]
-    dates = to_dates(index.last_day + DAYS_IN_MONTH * np.arange(len(ahead)))
-    chart.data.append(line(dates, 100 * np.exp(ahead), charts.ORANGE, "dash"))
-    chart.caption += " The dashed line is a forecast, and trends can reverse."
+    if outlook:
+        months_ahead = np.arange(13)
+        change, variance = outlook(months_ahead, forecast=True)
+        dates = to_dates(index.last_day + DAYS_IN_MONTH * months_ahead)
+        for reach, dash in (0, "dash"), (1.645, "dot"), (-1.645, "dot"):
+            path = 100 * np.exp(change + reach * np.sqrt(variance))
+            chart.data.append(line(dates, path, charts.ORANGE, dash))
+        chart.caption += " The dashed line is the forecast, and the dotted ones its 90% range."
+    return [chart]
+
+
+def autoregression_figures(index: MarketIndex | None) -> list[Figure]:
+    """The model average paper's view of the index: its autoregressions, its ACF and its PACF."""
+    if index is None or len(index.levels) < _MONTHS_TO_FORECAST or np.ptp(index.levels) == 0:
+        return []
     memory = autocorrelations(index.levels)
-    return [chart, _backtest(index), _memory(memory, "acf"), _memory(memory, "pacf")]
+    return [_backtest(index), _memory(memory, "acf"), _memory(memory, "pacf")]
 
 
 def attribute_figures(study: Study) -> list[Figure]:
@@ -95,12 +105,12 @@ def _backtest(index: MarketIndex) -> Figure:
         {"type": "bar", "name": name, "y": series(100 * errors[key]), "marker": {"color": colour}}
         for key, name, colour in [
             ("flat", "Flat market", charts.GREY),
-            ("forecast", "Forecast", charts.ORANGE),
+            ("forecast", "Autoregressions", charts.ORANGE),
         ]
     ]
     months = label_axis(errors["months"]) | {"title": {"text": "Months ahead"}}
     return Figure(
-        "Would the forecast have helped?",
+        "Would autoregressions alone have helped?",
         bars,
         layout(months, axis("Error (RMSE, %)"), 300, showlegend=True),
         "Forecasts from past months; lower is better. The index is smoothed with hindsight, "

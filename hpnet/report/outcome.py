@@ -27,6 +27,8 @@ def study_of(card: Scorecard, **sections: Any) -> Study:
         scores=card.scores,
         ratios=card.ratios,
         rival_ratios=card.rival_ratios,
+        contest=card.contest,
+        drift=card.drift,
         **shown,  # type: ignore[arg-type]
     )
 
@@ -40,7 +42,7 @@ def write_outcome(outcome: Outcome, folder: Path, **sections: Any) -> None:
     if len(screened := outcome.screened_table()):
         write_table(folder / "screened.csv", screened)
     if dataset.options.market_index and len(final.past.index.days) > 1:
-        sections["index"] = final.past.index
+        sections |= {"index": final.past.index, "outlook": final.outlook}
         write_table(folder / "market_index.csv", final.market_index())
     notes = describe_rows(dataset)
     if len(doubted := dataset.scored_only):
@@ -56,8 +58,9 @@ def write_outcome(outcome: Outcome, folder: Path, **sections: Any) -> None:
 def describe_scores(card: Scorecard) -> str:
     metrics = card.metrics
     doubted = metrics["rows_without_confidence"]
+    kind = "" if card.rows is not None and not card.drift else "unseen "
     return (
-        f"Scores on {len(card.sales):,} unseen sales, {card.split_name}:\n"
+        f"Scores on {len(card.sales):,} {kind}sales, {card.split_name}:\n"
         f"{format_scores(card.scores)}\n"
         f"The {card.coverage:.0%} ranges hold {metrics['coverage']:.1f}% of the prices."
     ) + (f" {doubted:,} of the sales are valued with the confidence 'none'." if doubted else "")

@@ -35,7 +35,8 @@ def write_report(study: Study, path: str | Path) -> None:
         roles=_records(roles_table(study.schema)),
         error_figures=error_figures(study),
         score_figures=model_figures.score_figures(study),
-        index_figures=market_figures.index_figures(study.index),
+        index_figures=market_figures.index_figures(study.index, study.outlook),
+        autoregression_figures=market_figures.autoregression_figures(study.index),
         driver_figures=market_figures.importance_figures(study)
         + market_figures.correlation_figures(study),
         attribute_figures=market_figures.attribute_figures(study),

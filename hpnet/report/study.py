@@ -7,7 +7,10 @@ import pandas as pd
 
 from hpnet.data.houses import Houses
 from hpnet.data.schema import Schema
+from hpnet.evaluation.outlook import Outlook
+from hpnet.evaluation.performance import Drift
 from hpnet.features.market_index import MarketIndex
+from hpnet.valuation.scoring import Contest
 
 Curves = dict[str, list[tuple[float, float]]]
 
@@ -31,9 +34,12 @@ class Study:
     ratios: pd.DataFrame
     """From `ratio_study`."""
     rival_ratios: pd.DataFrame | None = None
+    contest: Contest | None = None
+    drift: Drift | None = None
     notes: list[str] = field(default_factory=list)
     """Lines on the split and the screening."""
     index: MarketIndex | None = None
+    outlook: Outlook | None = None
     importance: dict[str, float] | None = None
     """The rise in RMSLE when each column is shuffled."""
     history: dict[str, Curves] = field(default_factory=dict)

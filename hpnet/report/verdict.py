@@ -3,19 +3,21 @@
 import numpy as np
 import pandas as pd
 
-from hpnet.evaluation.ratio_study import FEWEST_FOR_VERDICT, IAAO_RANGES
+from hpnet.evaluation.ratio_study import FEWEST_FOR_VERDICT, FORMATS, IAAO_RANGES, LABELS, TIER
 from hpnet.report.study import Study
+from hpnet.valuation.scoring import BASELINE, Contest
 
 _FAULTS = {
     ("median_ratio", "low"): "values run too low overall",
     ("median_ratio", "high"): "values run too high overall",
     ("cod", "high"): "errors vary more than the standard allows",
     ("cod", "low"): "errors are unusually even, so check that no column gives the price away",
-    ("prd", "high"): "cheap homes are over-valued relative to dear ones",
-    ("prb", "low"): "cheap homes are over-valued relative to dear ones",
-    ("prd", "low"): "dear homes are over-valued relative to cheap ones",
-    ("prb", "high"): "dear homes are over-valued relative to cheap ones",
 }
+_TILTS = {
+    True: "cheap homes are over-valued relative to dear ones",
+    False: "dear homes are over-valued relative to cheap ones",
+}
+_NOTICEABLE_TILT = 0.02
 
 
 def headline(study: Study) -> str:
@@ -24,7 +26,12 @@ def headline(study: Study) -> str:
 
 
 def findings(study: Study) -> list[str]:
-    sentences = [*_comparisons(study), _ranking(study), _ranges(study), _standards(study.ratios)]
+    sentences = [
+        _standards(study.ratios),
+        str(study.drift or ""),
+        coverage_sentence(observed_coverage(study), study.coverage, len(study.scored)),
+    ]
+    sentences += [*_comparisons(study), _ranking(study)]
     return [sentence for sentence in sentences if sentence]
 
 
@@ -34,13 +41,34 @@ def observed_coverage(study: Study) -> float:
     return float(np.mean((lower <= price) & (price <= upper)))
 
 
-def _comparisons(study: Study) -> list[str]:
-    (_, own), *others = study.scores.items()
-    return [
-        f"The typical error is {_relation(own['mdape'], scores['mdape'])} that of {name} "
-        f"({scores['mdape']:.1f}%)."
-        for name, scores in others
+def contest_sentence(contest: Contest) -> str:
+    """How the model fares against a rival, on the same sales, and whatever the rival's level."""
+    own, other, rival = contest.own, contest.other, contest.rival
+    ideals = {"cod": 0, "prd": 1, "prb": 0}
+    better = [
+        f"{LABELS[name]} ({other[name]:{FORMATS[name]}} against {own[name]:{FORMATS[name]}})"
+        for name, ideal in ideals.items()
+        if abs(other[name] - ideal) < abs(own[name] - ideal)
     ]
+    return (
+        f"On the {contest.rows:,} sales that {rival} also values, with both brought to the level "
+        f"of the prices, the typical error ({own['mdape']:.1f}%) is "
+        f"{_relation(own['mdape'], other['mdape'])} its {other['mdape']:.1f}%. Its median ratio is "
+        f"{other['median_ratio']:.3f}, against {own['median_ratio']:.3f}. "
+        + (
+            f"Untrimmed, it has the better {', '.join(better)}."
+            if better
+            else "Its COD, PRD and PRB are no better."
+        )
+    )
+
+
+def _comparisons(study: Study) -> list[str]:
+    own, naive = next(iter(study.scores.values()))["mdape"], study.scores[BASELINE]["mdape"]
+    against_naive = (
+        f"The typical error is {_relation(own, naive)} that of {BASELINE} ({naive:.1f}%)."
+    )
+    return [against_naive, contest_sentence(study.contest) if study.contest else ""]
 
 
 def _relation(own: float, other: float) -> str:
@@ -60,10 +88,9 @@ def _ranking(study: Study) -> str:
     )
 
 
-def _ranges(study: Study) -> str:
-    held, aim = observed_coverage(study), study.coverage
+def coverage_sentence(held: float, aim: float, rows: int) -> str:
     # Two standard errors, and never fussier than two points.
-    slack = max(2 * np.sqrt(aim * (1 - aim) / len(study.scored)), 0.02)
+    slack = max(2 * np.sqrt(aim * (1 - aim) / rows), 0.02)
     reading = "in line with their aim"
     if abs(held - aim) > slack:
         reading = "so they are too narrow" if held < aim else "so they are wider than they need be"
@@ -80,5 +107,18 @@ def _standards(ratios: pd.DataFrame) -> str:
     passed = sum(verdict == "pass" for _, verdict in verdicts)
     if passed == len(verdicts):
         return "The values meet all four IAAO standards for level, uniformity and fairness."
-    faults = "; ".join(dict.fromkeys(_FAULTS[key] for key in verdicts if key in _FAULTS))
-    return f"The values meet {passed} of the four IAAO standards{': ' * bool(faults)}{faults}."
+    faults = [_FAULTS[key] for key in verdicts if key in _FAULTS]
+    if missed := [key for key in verdicts[2:] if key[1] in ("low", "high")]:
+        faults.append(_tilt(missed, ratios))
+    why = f": {'; '.join(faults)}" if faults else ""
+    return f"The values meet {passed} of the four IAAO standards{why}."
+
+
+def _tilt(missed: list[tuple[str, str]], ratios: pd.DataFrame) -> str:
+    """A direction is claimed only where the price tiers show it too."""
+    medians = ratios["trimmed_median_ratio"][ratios["by"] == TIER].to_numpy()
+    regressive = missed[-1] in (("prd", "high"), ("prb", "low"))
+    if (medians[0] - medians[-1]) * (1 if regressive else -1) > _NOTICEABLE_TILT:
+        return _TILTS[regressive]
+    names = " and ".join(LABELS[name] for name, _ in missed)
+    return f"the values miss on {names}, though the price tiers' median ratios show no such tilt"

@@ -144,3 +144,17 @@ def _naming(path: Path, options: FileOptions) -> Iterator[None]:
         ) from error
     except Exception as error:  # Each format's library has its own family of errors.
         raise HpnetError(f"Cannot read {path}: {str(error).strip()}") from error
+
+
+def check_own_table(path: Path, first_columns: list[str]) -> None:
+    """Refuse to replace a table that goes beside an output, unless hpnet wrote it."""
+    if not path.exists():
+        return
+    try:
+        names = list(next(read_chunks(path, cells=100))[0].columns)
+    except HpnetError:
+        names = []
+    require(
+        names[: len(first_columns)] == first_columns,
+        f"This would replace {path}, which is not hpnet's own. Move it first.",
+    )

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from hpnet.errors import HpnetError
-from hpnet.evaluation.ratio_study import format_ratio_study, prb, ratio_statistics, ratio_study
+from hpnet.evaluation.ratio_study import equity_statistics, prb, ratio_statistics, ratio_study
+from hpnet.report.ratio_text import format_ratio_study
 
 
 def fair_values(rows, seed=0):
@@ -76,7 +77,7 @@ def test_every_kind_of_column_splits_all_the_sales():
     assert (study.groupby("by").n.sum() == 200).all()
     assert labels["area"][0] == "10 to 47" and labels["area"][5:] == ["(missing)"]
     assert labels["rooms"] == ["0", "1", "2"]
-    assert labels["street"][12:] == ["(28 more)", "(missing)"]
+    assert len(labels["street"]) == 41 and labels["street"][-1] == "(missing)"
 
 
 def test_rows_without_a_value_are_left_out():
@@ -90,5 +91,47 @@ def test_the_table_fits_a_terminal():
     groups = {"long " * 40: np.array(["two\nlines " * 20] * 99 + ["lone"])}
     text = format_ratio_study(ratio_study(estimate * 0.7, price, price, price, groups))
     assert max(map(len, text.splitlines())) <= 100
-    assert text.splitlines()[0].endswith("low")
+    assert text.splitlines()[1].endswith("low")
     assert "?" in next(line for line in text.splitlines() if "lone" in line)
+
+
+def test_a_verdict_needs_the_whole_interval_to_miss():
+    estimate, price = fair_values(20_000)
+    few, many = (ratio_study(0.89 * estimate[:n], price[:n]).iloc[0] for n in (40, 20_000))
+    assert few.median_ratio_low < 0.9 < few.median_ratio_high
+    assert (few.median_ratio_verdict, many.median_ratio_verdict) == ("pass", "low")
+
+
+def test_outliers_are_trimmed_by_the_stated_rule_and_shown_beside_the_rest():
+    estimate, price = fair_values(500)
+    price[:10] /= 20
+    row = ratio_study(estimate, price).iloc[0]
+    assert (row.trimmed, row.cod_verdict) == (10, "pass")
+    assert row.trimmed_cod == pytest.approx(ratio_statistics(estimate[10:], price[10:])["cod"])
+    assert row["cod"] > 40
+    price[:100] /= 20
+    assert ratio_study(estimate, price).trimmed[0] <= 50
+
+
+def test_the_range_for_cod_follows_the_kind_of_property():
+    estimate, price = fair_values(3000)
+    estimate *= np.random.default_rng(1).lognormal(0, 0.1, 3000)
+    kinds = ("homes", "newer_homes")
+    assert [ratio_study(estimate, price, property_type=kind).cod_verdict[0] for kind in kinds] == [
+        "pass",
+        "high",
+    ]
+
+
+def test_prd_and_prb_are_not_judged_within_a_tier():
+    tiers = ratio_study(*fair_values(2000)).query("by == 'price tier'")
+    assert set(tiers.prd_verdict) == set(tiers.prb_verdict) == {""}
+    assert set(tiers.cod_verdict) == {"pass"}
+
+
+def test_the_equity_measures_agree_with_public_implementations():
+    random = np.random.RandomState(7)
+    price = np.exp(random.normal(12.5, 0.5, 1000))
+    estimate = price**0.93 * 2.4 * np.exp(random.normal(0, 0.12, 1000))
+    # MKI from assesspy 2.0.2. VEI from openavmkit 0.7.0, with the draft standard's even proxy.
+    assert equity_statistics(estimate, price) == pytest.approx([0.9302147481, -6.5468199490])

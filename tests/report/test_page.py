@@ -10,7 +10,7 @@ from hpnet.evaluation.ratio_study import ratio_study
 from hpnet.features.market_index import MarketIndex
 from hpnet.report.page import write_report
 
-OPTIONAL_SECTIONS = {"models", "market", "training"}
+OPTIONAL_SECTIONS = {"models", "market", "technical"}
 
 
 def written(study, folder):
@@ -60,7 +60,7 @@ def test_two_sales_without_place_date_or_name_still_get_a_page(bare_study, tmp_p
 
 
 @pytest.mark.parametrize(("months", "forecast"), [(23, False), (24, True)])
-def test_the_forecast_needs_two_years(bare_study, tmp_path, months, forecast):
+def test_the_autoregressions_need_two_years(bare_study, tmp_path, months, forecast):
     index = bare_study.sales.day.min() + 30.4 * np.arange(months), np.linspace(0, 0.1, months)
     page = written(replace(bare_study, index=MarketIndex(*index)), tmp_path)
     assert "Market index" in page

@@ -1,0 +1,42 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from hpnet import api, revalue
+
+AS_OF = "2025-01-01"
+
+
+@pytest.fixture(scope="module")
+def parcels(run, unseen):
+    """Sold and unsold parcels, with previous values a fifth below the model's."""
+    table = pd.concat([run.sales[:600], unseen.sales[:600]], ignore_index=True)
+    values = run.valuer.predict(table, as_of=AS_OF, own_sales=False)["estimate"]
+    noise = np.random.default_rng(0).lognormal(0, 0.05, len(table))
+    return table.drop(columns=["price", "sale_date"]).assign(
+        assessed=(values * noise / 1.25).round()
+    )
+
+
+def test_the_roll_has_predicts_values_and_ranks_the_largest_changes(run, parcels, capsys):
+    odd = parcels.copy()
+    odd.loc[[7, 700, 701], "assessed"] *= [3, 0.5, 0]
+    odd.to_csv("parcels.csv", index=False)
+    options = f"--model {run.model} --input parcels.csv --as_of {AS_OF} --previous assessed"
+    revalue.main([*options.split(), "--output", "roll.csv"])
+    roll = pd.read_csv("roll.csv")
+    assert roll["estimate"].equals(
+        run.valuer.predict(parcels, as_of=AS_OF, own_sales=False)["estimate"]
+    )
+    assert roll["review_rank"][[7, 700]].tolist() == [1, 2]
+    assert np.isnan(roll["change"][701])
+    assert roll["last_sold"][:600].tolist() == run.sales["sale_date"][:600].tolist()
+    assert roll["last_sold"][600:].isna().all()
+    assert "They changed alike" in capsys.readouterr().out
+
+
+def test_previous_values_that_chased_sales_are_found(run, parcels):
+    chased = parcels.assign(assessed=parcels["assessed"] * np.where(parcels.index < 600, 1.15, 1))
+    result = api.revalue(run.valuer, chased, as_of=AS_OF, previous="assessed", months=48)
+    assert result.alike is False
+    assert result.gap["gap"] == pytest.approx(125 / 1.15 - 125, abs=2)
