@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 Batch = dict[str, torch.Tensor]
 _HELD_OUT_BATCH = 1024
+_PROBED_ROWS = 512
 
 
 class TrainingBatches:
@@ -29,7 +30,13 @@ class TrainingBatches:
         module = self.module
         tables = module.training_tables()
         order = module.row_order(len(next(iter(tables.values())))).to(module.device)
+        probing = module.finding_rate
         for rows in order.tensor_split(len(self)):
+            if probing:
+                # The finder divides each change in loss by the change in rate, so any noise
+                # makes it choose its least rate. It gets the same rows and dropout at each step.
+                torch.manual_seed(module.seed)
+                rows = torch.randperm(len(order))[:_PROBED_ROWS].to(module.device)
             yield _take(tables, rows[module.global_rank :: module.ranks])
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.module import _IncompatibleKeys
 
 from hpnet.errors import HpnetError, require
 from hpnet.features.dataset import Dataset
@@ -32,6 +33,7 @@ class NetworkModule(Trainable):
         super().__init__()
         self.fitted: FittedInputs | None = None
         self._given: Dataset | None = None
+        self._early_weights: Weights = {}
         # In a list, so that torch does not take it for a part of the network.
         self._stand_in = [nn.Parameter(torch.zeros(1))]
 
@@ -148,8 +150,9 @@ class NetworkModule(Trainable):
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
     ) -> Any:
-        if self.fitted is None and (sales := getattr(self._trainer, "datamodule", None)):
-            self.attach(sales.dataset)  # A spawned strategy trained a copy in another process.
+        if self.fitted is None:  # As after a spawned strategy, which trains in another process.
+            self._early_weights = dict(state_dict)
+            return _IncompatibleKeys([], [])
         try:
             return super().load_state_dict(state_dict, strict, assign)
         except RuntimeError as error:
@@ -168,6 +171,9 @@ class NetworkModule(Trainable):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self.seed)
             self.network = self.build_network(fitted.shape["inputs"])
+        if self._early_weights:
+            self.load_state_dict(self._early_weights)
+            self._early_weights = {}
 
     def _keep_options_plain(self) -> None:
         """A checkpoint may hold only plain values."""

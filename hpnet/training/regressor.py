@@ -135,6 +135,10 @@ class Regressor(NetworkModule):
         self._tables = {}
 
     def training_tables(self) -> Batch:
+        require(
+            self._given is not None,
+            "A checkpoint holds no sales. Call model.attach(sales.dataset), or run a Trainer.",
+        )
         return self._table("train", lambda: self.encode_training_rows(self.past))
 
     def weight_table(self, sales: Houses) -> dict[str, np.ndarray]:

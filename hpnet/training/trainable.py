@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from lightning.pytorch import LightningModule
+from lightning.pytorch.tuner.lr_finder import _LRCallback
 from torch import Tensor
 
 from hpnet.errors import HpnetError, require
@@ -57,6 +58,13 @@ class Trainable(LightningModule):
     @property
     def ranks(self) -> int:
         return self._trainer.world_size if self._trainer else 1
+
+    @property
+    def finding_rate(self) -> bool:
+        """Whether Lightning's rate finder is taking its trial steps."""
+        return any(
+            isinstance(each, _LRCallback) for each in getattr(self._trainer, "callbacks", [])
+        )
 
     @property
     def options(self) -> dict[str, Any]:

@@ -48,12 +48,13 @@ def metrics(run):
 
 
 def test_the_rate_that_the_finder_finds_is_the_peak():
-    finder = LearningRateFinder(num_training_steps=40)
-    model, scored, final = trained(callbacks=[finder], max_epochs=12)
+    finder = LearningRateFinder()
+    model, scored, final = trained(callbacks=[finder], max_epochs=24)
     assert model.hparams["learning_rate"] != MLP().hparams["learning_rate"]
     assert max(scored) == pytest.approx(model.hparams["learning_rate"], rel=0.02)
     assert max(final) == pytest.approx(max(scored) / 2, rel=0.05)
-    assert len(model.history["train_loss"]) == 12
+    assert len(model.history["train_loss"]) == 24
+    assert model.history["val_r2"][-1][1] > 0.3
 
 
 def test_a_users_scheduler_sets_the_rate_and_the_final_stage_goes_on_from_it():

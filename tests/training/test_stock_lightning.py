@@ -55,6 +55,15 @@ def test_every_network_runs_every_loop_and_reloads(name, sales):
     assert opened.predict(SALES[:9]).equals(model.valuer().predict(SALES[:9]))
 
 
+def test_weights_that_arrive_before_the_sales_are_kept(sales):
+    """This is how a spawned strategy hands them back."""
+    trained, waiting = MLP(), MLP()
+    Trainer(max_epochs=1, **QUIET).fit(trained, sales)
+    waiting.load_state_dict(trained.state_dict(), strict=False)
+    first, second = (Trainer(**QUIET).test(m, sales, verbose=False) for m in (trained, waiting))
+    assert first == second
+
+
 def test_batches_can_be_looked_at_without_a_trainer(sales):
     assert set(next(iter(sales.val_dataloader()))) == {"inputs", "target", "price", "level"}
 
