@@ -150,7 +150,7 @@ class Regressor(NetworkModule):
 
     def held_out_tables(self, part: str) -> Batch:
         past, sales = self.dataset.train, getattr(self.dataset, part)
-        known = {"level": past.level_at_sale(sales), "price": sales.price}
+        known = {"level": past.level_at_sale(sales), "price": sales.price.copy()}
         return self._table(part, lambda: self.encode(past, sales) | known)
 
     def setup(self, stage: str) -> None:

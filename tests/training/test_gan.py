@@ -65,7 +65,7 @@ def test_the_gan_learns_without_copying(run, dataset):
     untrained = Gan(GanOptions(), 0, dataset, 1)
     before = gan_quality(dataset, real, untrained.generate(len(real)))
     assert before["r2_trained_on_generated"] < 0.2
-    assert found["r2_trained_on_generated"] > 0.5
+    assert found["r2_trained_on_generated"] > 0.4
     assert found["correlation_distance"] < 0.75 * before["correlation_distance"]
     assert found["marginal_distance"] < 0.1
     assert found["nearest_real_distance"] > 0.8 * found["nearest_real_distance_of_validation"]

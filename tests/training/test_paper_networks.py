@@ -59,7 +59,7 @@ def test_the_configs_hold_the_class_defaults(name):
 
 @pytest.mark.parametrize("attributes", [{}, PAPER_STEPS], ids=["usual", "paper"])
 @pytest.mark.parametrize(
-    ("kind", "options", "epochs"), [(FCNN, {"updates": 800}, 30), (MLP, {}, 12), (CNN, {}, 12)]
+    ("kind", "options", "epochs"), [(FCNN, {"updates": 2000}, 30), (MLP, {}, 12), (CNN, {}, 12)]
 )
 def test_each_network_learns_and_values_any_house(dataset, kind, options, epochs, attributes):
     model = train(kind(attributes=attributes, **options), dataset, max_epochs=epochs)
