@@ -1,5 +1,7 @@
+import base64
 import functools
 import importlib.util
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -80,3 +82,8 @@ def refusal(main, arguments, capsys):
         main([str(argument) for argument in arguments])
     assert stop.value.code not in (0, None)
     return f"{stop.value.code}{capsys.readouterr().err}"
+
+
+def printed_sheets(browser):
+    """How many sheets of US Letter, which is shorter than A4, the browser's page prints on."""
+    return len(re.findall(rb"/Type /Page\b", base64.b64decode(browser.print_page())))

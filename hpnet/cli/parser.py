@@ -20,7 +20,7 @@ from hpnet.data.options import InputOptions
 from hpnet.errors import HpnetError, suggest
 
 jsonargparse.set_parsing_settings(docstring_parse_attribute_docstrings=True)
-_LISTS = {"--data.exclude", "--data.keep", "--data.only", "--by", "--models"}
+_LISTS = {"--data.exclude", "--data.keep", "--data.only", "--by", "--reject", "--models"}
 _PATHS = {"--data.path", "--data.join", "--input", "--join"}
 _SWITCHES = {"forecast", "own_sales"}
 _TYPE_TALK = (

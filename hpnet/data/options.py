@@ -46,6 +46,10 @@ class DataOptions(InputOptions):
     """The unit of projected coordinates. Inferred unless given."""
     identifier: str | None = None
     """The column that names the property, or 'none'. Inferred unless given."""
+    address: str | list[str] | None = None
+    """The columns of the address that pages show, or 'none' to store none. Inferred otherwise."""
+    currency: str | None = None
+    """The prices' currency, such as $ or SEK, for pages. Inferred where the prices name it."""
     roles: dict[str, Role] = field(default_factory=dict)
     """Roles to use in place of the inferred ones, such as '{ward: category}'."""
     exclude: list[str] = field(default_factory=list)

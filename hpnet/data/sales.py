@@ -20,6 +20,7 @@ from hpnet.data.roles import IDENTIFIER, infer_schema
 from hpnet.data.schema import Schema
 from hpnet.data.selection import wanted_labels
 from hpnet.data.splits import TEST, TRAIN, VALIDATION, canonical_order, split_sales
+from hpnet.data.wording import Wording
 from hpnet.errors import HpnetError, listing, naming, require
 from hpnet.tables.cells import find_column, unread_cells
 from hpnet.tables.origin import ROWS_PER_SOURCE
@@ -43,6 +44,7 @@ class SplitSales:
     """For each column, the rows whose cells could not be read."""
     rival: np.ndarray | None
     """Someone else's value of each row."""
+    wording: Wording
 
     def kept(self, part: int) -> np.ndarray:
         return (self.parts == part) & (self.reasons == "")
@@ -109,7 +111,8 @@ def _build(table: pd.DataFrame, options: DataOptions, fewest_sales: int) -> Spli
         "No column describes the houses. `hpnet inspect` shows why each was left out.",
     )
     rival = read_rival(table, options.rival, schema)[order] if options.rival else None
-    return SplitSales(schema, sales, parts, reasons, split_name, unread, rival)
+    wording = Wording.of(cells.iloc[order[reasons == ""]], sales[reasons == ""], schema, options)
+    return SplitSales(schema, sales, parts, reasons, split_name, unread, rival, wording)
 
 
 def _first_screening(

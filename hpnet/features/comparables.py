@@ -89,6 +89,8 @@ class Search:
 
     def _allowed(self, subjects: Subjects, rows: np.ndarray, sales: np.ndarray) -> np.ndarray:
         allowed = self.past.credibility[sales] * (sales >= 0)
+        if subjects.query.rejected is not None:
+            allowed *= ~np.isin(sales, subjects.query.rejected)
         return allowed * (1 - self.recogniser.barred(subjects, rows, sales))
 
     def _candidates(

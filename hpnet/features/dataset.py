@@ -1,7 +1,7 @@
 """Split sales, with the encoding and the market index that the training rows give."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from hpnet.data.sales import FEWEST_SALES, load_sales, screened_rows
 from hpnet.data.schema import Schema
 from hpnet.data.screening import require_few_errors
 from hpnet.data.splits import TEST, TRAIN, VALIDATION
+from hpnet.data.wording import Wording
 from hpnet.features.construction import Construction, year_built_column
 from hpnet.features.credibility import (
     ERRORS,
@@ -51,6 +52,7 @@ class Dataset:
     """The training rows that were left out for their prices."""
     rival: np.ndarray | None = None
     """Someone else's values of the test rows."""
+    wording: Wording = field(default_factory=Wording)
 
     @cached_property
     def similarity(self) -> Similarity:
@@ -148,6 +150,7 @@ def load_dataset(
         split.unread,
         train[review.reasons != ""],
         None if split.rival is None else split.rival[split.kept(TEST)],
+        split.wording,
     )
 
 

@@ -95,6 +95,10 @@ class Query:
     """Whether the houses are the past sales, row for row."""
     shown: np.ndarray | None = None
     """Numbers for the model to read in place of the houses' own."""
+    rejected: np.ndarray | None = None
+    """The positions of past sales that the user will not have cited."""
+    unaided: bool = False
+    """Whether a model that cites comparables is to give its value before any comparison."""
 
     @cached_property
     def houses(self) -> Houses:

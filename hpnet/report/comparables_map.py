@@ -1,55 +1,48 @@
-"""A small map of a house and its comparable sales."""
+"""The layout of a small map of a house and its comparable sales. The house is at (0, 0)."""
 
-import io
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from hpnet.report.charts import BLUE, GREY, INK, ORANGE
+_REACH = 100
+"""The map runs this far from the house each way, in its own units, with y downward."""
+_APART = 17
 
 
-def comparables_map(comparables: pd.DataFrame, numbered: int) -> str:
-    """SVG with the first `numbered` sales numbered, or '' without coordinates. No cell is in it."""
-    places = comparables[["east_km", "north_km"]].to_numpy(dtype=float)
-    if not np.isfinite(places).all(axis=1).any():
-        return ""
-    from matplotlib.figure import Figure
+@dataclass
+class ComparablesMap:
+    markers: list[tuple[str, float, float]]
+    dots: list[tuple[float, float]]
+    bar: float
+    scale: str
 
+
+def comparables_map(places: np.ndarray, numbered: int) -> ComparablesMap | None:
+    """The map of (sales, 2) kilometres east and north, with the first `numbered` numbered."""
+    located = np.isfinite(places).all(axis=1)
+    if not located.any():
+        return None
     # Framed on the numbered sales, or a distant minor one would crowd them together.
-    framed = np.abs(places[np.isfinite(places).all(axis=1)][:numbered])
-    reach = 1.5 * max(framed.max(), 0.05)
-    figure = Figure(figsize=(3.1, 3.1))
-    axes = figure.add_axes((0.01, 0.01, 0.98, 0.98), facecolor="#f5f7f9")
-    axes.set(xlim=(-reach, reach), ylim=(-reach, reach), xticks=[], yticks=[])
-    axes.spines[:].set_visible(False)
-    axes.scatter(places[numbered:, 0], places[numbered:, 1], s=16, color=GREY, linewidths=0)
-    axes.scatter(0, 0, s=230, marker="*", color=ORANGE, edgecolors="white", zorder=4)
-    badge = {"boxstyle": "round,pad=0.3,rounding_size=0.7", "facecolor": BLUE, "edgecolor": "white"}
-    for label, place in _markers(places[:numbered], reach / 9):
-        # A sale in the same building would hide under the star.
-        lift = 14 if np.hypot(*place) < reach / 9 else 0
-        style = {"color": "white", "ha": "center", "va": "center", "size": 8, "bbox": badge}
-        axes.annotate(label, tuple(place), (0, lift), textcoords="offset points", **style)  # type: ignore[arg-type]
+    reach = 1.4 * max(np.abs(places[located][:numbered]).max(), 0.05)
+    points = (places * [1, -1] * _REACH / reach).round(1)
     length = _round_length(reach / 1.5)
-    left, bottom = -0.92 * reach, -0.92 * reach
-    axes.plot([left, left + length], [bottom, bottom], color=INK, linewidth=1.5)
-    scale = f"{length:g} km" if length >= 1 else f"{1000 * length:g} m"
-    axes.text(left, 0.96 * bottom, scale, size=8, color=INK)
-    axes.text(0.92 * reach, 0.88 * reach, "N ↑", size=8, color=INK, ha="right")
-    drawing = io.StringIO()
-    figure.savefig(
-        drawing, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
+    return ComparablesMap(
+        _markers(points[:numbered]),
+        [(x, y) for x, y in points[numbered:][located[numbered:]].tolist()],
+        round(length * _REACH / reach, 1),
+        f"{length:g} km" if length >= 1 else f"{1000 * length:g} m",
     )
-    return "<svg" + drawing.getvalue().partition("<svg")[2]
 
 
-def _markers(places: np.ndarray, apart: float) -> list[tuple[str, np.ndarray]]:
+def _markers(points: np.ndarray) -> list[tuple[str, float, float]]:
     """Labels and their places. Sales too close to tell apart share one."""
     groups: dict[int, list[str]] = {}
-    for at in np.flatnonzero(np.isfinite(places).all(axis=1)).tolist():
-        near = (first for first in groups if np.hypot(*(places[first] - places[at])) < apart)
+    for at in np.flatnonzero(np.isfinite(points).all(axis=1)).tolist():
+        near = (first for first in groups if np.hypot(*(points[first] - points[at])) < _APART)
         groups.setdefault(next(near, at), []).append(str(at + 1))
-    return [(", ".join(numbers), places[first]) for first, numbers in groups.items()]
+    # A sale in the same building would hide under the star.
+    lifted = points - [0, _APART] * (np.hypot(*points.T) < _APART / 2)[:, None]
+    return [(",".join(each), lifted[at, 0], lifted[at, 1]) for at, each in groups.items()]
 
 
 def _round_length(most: float) -> float:

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,18 +11,20 @@ import pandas as pd
 
 from hpnet.data.houses import Houses
 from hpnet.errors import HpnetError, require
+from hpnet.report.valuation_page import Letterhead, write_valuation
 from hpnet.tables.files import check_output
-from hpnet.tables.options import FileOptions
 from hpnet.tables.origin import Origin, origin_of
 from hpnet.tables.reading import read_chunks
 from hpnet.tables.writing import Style, write_table
-from hpnet.valuation.evidence import Explanation
-from hpnet.valuation.terms import Terms
-from hpnet.valuation.valuer import Valuer
+from hpnet.valuation.evidence import Explanation, explain
+from hpnet.valuation.file_valuation import FileValuation
+from hpnet.valuation.sheet import Sheet, sheets_of
 
 MOST_PAGES = 20
-_HOUSES_AT_ONCE = 5000
+_CELLS_AT_ONCE = 10_000_000
+_COMPARABLES = 20
 _COLUMNS = ["identifier", "distance_km", "date", "price", "adjusted_price", "weight", "effect"]
+_COLUMNS += ["direct_effect", "address"]
 
 
 def explanation_paths(output: Path) -> tuple[Path, Path]:
@@ -54,94 +57,67 @@ def _is_own_page(path: Path) -> bool:
 
 
 def write_explanations(
-    valuer: Valuer,
-    frames: Iterable[pd.DataFrame],
-    terms: Terms,
-    reading: FileOptions,
-    output: Path,
-) -> str:
-    """Write the comparables beside `output`, and pages for a few houses. Says what it wrote."""
+    job: FileValuation, chunks: Iterable[pd.DataFrame], output: Path, letterhead: Letterhead
+) -> tuple[list[pd.DataFrame], str]:
+    """Write the comparables beside `output`, and pages for a few houses.
+
+    Returns:
+        The output columns of each piece, so that no house is valued twice, and what was written.
+    """
     table_path, folder = explanation_paths(output)
-    pieces = iter(frames)
+    valuer, terms, pieces = job.valuer, job.terms, job.read(chunks)
     first = next(pieces)
-    origin = origin_of(first)
-    few: list[tuple[Houses, Explanation, pd.DataFrame]] = []
+    origin = origin_of(first[0])
+    step = _CELLS_AT_ONCE // (_COMPARABLES * (len(_COLUMNS) + len(valuer.schema.columns)))
+    values: list[pd.DataFrame] = []
+    sheets: list[Sheet] = []
 
     def tables() -> Iterator[pd.DataFrame]:
-        for frame in itertools.chain([first], pieces):
-            every, warnings = valuer.read(frame, reading, terms)
-            for start in range(0, len(every), _HOUSES_AT_ONCE):
-                houses = every[start : start + _HOUSES_AT_ONCE]
-                explanation = valuer.evidence(houses, terms)
-                if len(few) < 2:
-                    brief = len(every) <= MOST_PAGES
-                    valued = valuer.value(every, terms, warnings) if brief else pd.DataFrame()
-                    few.append((houses, explanation, valued))
-                yield _parts(houses, explanation, origin)
+        for _, frame, houses, warnings in itertools.chain([first], pieces):
+            valued = []
+            for rows in (slice(at, at + step) for at in range(0, len(houses), step)):
+                found = valuer.appraise(houses[rows], terms)
+                explanation = explain(valuer, found, terms)
+                own = {reason: mask[rows] for reason, mask in warnings.items()}
+                valued.append(valuer.columns(found, terms, own))
+                if sum(map(len, values)) + len(houses) <= MOST_PAGES:
+                    sheets.extend(
+                        sheets_of(valuer, frame, houses, explanation, valued[0], terms, origin)
+                    )
+                yield _parts(houses[rows], explanation, origin)
+            values.append(pd.concat(valued, ignore_index=True))
 
-    write_table(table_path, tables(), Style.of(first))
+    write_table(table_path, tables(), replace(Style.of(first[0]), quoted=True))
     for earlier in filter(_is_own_page, folder.glob("row_*.html")):
         earlier.unlink()  # It would pass for a page of this run's houses.
-    if len(few) > 1 or len(few[0][0]) > MOST_PAGES:
-        return f"Wrote {table_path}. Pages are written for up to {MOST_PAGES} houses at a time."
-    _write_pages(valuer, *few[0], terms, folder, origin)
-    return f"Wrote {table_path}, and a page for each house in {folder}."
+    if sum(map(len, values)) > MOST_PAGES:
+        return values, f"Wrote {table_path}. Pages are written for up to {MOST_PAGES} houses."
+    for sheet in sheets:
+        path = folder / f"row_{re.sub(r'[^0-9A-Za-z]+', '_', sheet.row)}.html"
+        require(not path.exists(), f"{path} is not hpnet's own. Move it, or choose another output.")
+        write_valuation(path, sheet, letterhead)
+    return values, f"Wrote {table_path}, and a page for each house in {folder}."
 
 
 def _parts(houses: Houses, explanation: Explanation, origin: Origin) -> pd.DataFrame:
     """For each house, a row for its own attributes and one for each comparable."""
-    own = pd.DataFrame(
-        {"house": np.arange(len(houses)), "part": "own attributes", "effect": explanation.own_value}
-    )
-    parts = pd.concat([own, explanation.comparables.assign(part="comparable")])
-    parts = parts.sort_values("house", kind="stable")
-    of = houses[parts["house"].to_numpy()]
-    rows = origin.row_labels(of.row) if len(origin.sources) > 1 else of.row
-    table = parts.assign(row=rows, house=of.identifier)[["row", "house", "part", *_COLUMNS]]
-    return table.round({"distance_km": 3, "adjusted_price": 4, "weight": 6, "effect": 6})
-
-
-def _write_pages(
-    valuer: Valuer,
-    houses: Houses,
-    explanation: Explanation,
-    values: pd.DataFrame,
-    terms: Terms,
-    folder: Path,
-    origin: Origin,
-) -> None:
-    from hpnet.report.valuation_page import write_valuation
-
-    own, sold = _attributes(valuer, houses), explanation.comparables
-    for at, valued in enumerate(values.to_dict("records")):
-        comparables = sold[sold["house"] == at].reset_index(drop=True)
-        row = origin.row_labels(houses.row)[at]
-        path = folder / f"row_{re.sub(r'[^0-9A-Za-z]+', '_', row)}.html"
-        require(not path.exists(), f"{path} is not hpnet's own. Move it, or choose another output.")
-        write_valuation(
-            path,
-            name=houses.identifier[at] or f"The house in row {row}",
-            attributes=own.iloc[at].to_dict(),
-            valued_on=valued.get("valued_on", ""),
-            estimate=valued["estimate"],
-            lower=valued["lower"],
-            upper=valued["upper"],
-            coverage=terms.coverage,
-            warning=valued["warning"],
-            own_value=explanation.own_value[at],
-            comparables=comparables,
-            comparable_attributes=_attributes(
-                valuer, valuer.past.sales[comparables["sale"].to_numpy()]
-            ),
-        )
-
-
-def _attributes(valuer: Valuer, houses: Houses) -> pd.DataFrame:
-    """The houses' attributes as text, the most influential first."""
-    columns = zip(valuer.schema.having("number"), houses.numbers.T, strict=True)
-    numbers = [column.text(values) for column, values in columns]
-    names = valuer.schema.names("number", "category")
-    table = pd.DataFrame(
-        dict(zip(names, [*numbers, *houses.categories.T], strict=True)), index=range(len(houses))
-    )
-    return table.iloc[:, np.argsort(-valuer.familiarity.effects, kind="stable")]
+    cited = explanation.comparables
+    counts = np.bincount(cited["house"], minlength=len(houses)) + 1
+    house, own = np.repeat(np.arange(len(houses)), counts), np.cumsum(counts) - counts
+    source = np.arange(len(house)) - house - 1
+    source[own] = -1
+    rows = origin.row_labels(houses.row) if len(origin.sources) > 1 else houses.row
+    parts = pd.array(["own attributes", "comparable"], dtype="str")
+    table = {
+        "row": rows[house],
+        "house": pd.array(houses.identifier, dtype="str").take(house),
+        "part": parts.take((source >= 0).astype(int)),
+    }
+    adjustments = [name for name in cited if "adjustment" in name]
+    for name in _COLUMNS + adjustments:
+        table[name] = cited[name].array.take(source, allow_fill=True)
+    table["effect"][own] = explanation.own_value
+    money = 6 - int(np.log10(np.median(explanation.estimate)))
+    decimals = dict.fromkeys([*adjustments, "direct_effect"], max(money, 2))
+    decimals |= {"distance_km": 3, "adjusted_price": 4, "weight": 6, "effect": 6}
+    return pd.DataFrame(table, copy=False).round(decimals)

@@ -8,13 +8,18 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from hpnet.report.plain_names import plain_name
 from hpnet.tables.files import write_text
 
 _ABSENT = "–"
 
 
 def write_page(path: str | Path, template: str, /, **content: Any) -> None:
-    write_text(path, _environment().get_template(template).render(content))
+    write_text(path, render(template, **content))
+
+
+def render(template: str, /, **content: Any) -> str:
+    return _environment().get_template(template).render(content)
 
 
 def number(value: Any, form: str = ",.0f", suffix: str = "") -> str:
@@ -45,4 +50,5 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": number, "signed": signed, "money": money}
+    environment.filters["plain_name"] = plain_name
     return environment

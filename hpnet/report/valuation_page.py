@@ -1,55 +1,50 @@
 """One house's valuation on one printable page."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from hpnet.report.comparables_map import comparables_map
-from hpnet.report.rendering import money_format, write_page
-
-_SHOWN = 5
-_ATTRIBUTES_IN_GRID = 8
+from hpnet.report.rendering import money_format, number, render, write_page
+from hpnet.valuation.sheet import Sheet
 
 
-def write_valuation(
-    path: str | Path,
-    *,
-    name: str,
-    attributes: dict[str, str],
-    valued_on: str,
-    estimate: float,
-    lower: float,
-    upper: float,
-    coverage: float,
-    warning: str,
-    own_value: float,
-    comparables: pd.DataFrame,
-    comparable_attributes: pd.DataFrame,
-) -> None:
-    """Write the estimate, its range, its parts, the comparison grid and a map.
+@dataclass(frozen=True)
+class Letterhead:
+    """What the user adds to a page."""
 
-    `comparables` has a row for each comparable sale, by falling weight: identifier, distance_km,
-    east_km, north_km, date, price, adjusted_price, weight and effect. `own_value` and the effects
-    sum to `estimate`. `comparable_attributes` has the same rows, and the keys of `attributes`
-    (the most influential first) as columns.
-    """
-    shown, rest = comparables.iloc[:_SHOWN], comparables.iloc[_SHOWN:]
-    in_grid = list(attributes)[:_ATTRIBUTES_IN_GRID] if len(shown) else []
-    write_page(
-        path,
-        "valuation.html",
-        name=name,
-        valued_on=valued_on,
-        estimate=estimate,
-        lower=lower,
-        upper=upper,
-        coverage=coverage,
-        warning=warning,
-        own_value=own_value,
-        form=money_format(estimate),
-        attributes=attributes,
-        grid={key: comparable_attributes[key].iloc[:_SHOWN].tolist() for key in in_grid},
-        shown=shown.to_dict("records"),
-        rest=rest.to_dict("records"),
-        map=comparables_map(comparables, len(shown)) if len(shown) else "",
-    )
+    currency: str | None = None
+    """In place of the model's."""
+    prepared_by: str | None = None
+
+
+def write_valuation(path: str | Path, sheet: Sheet, letterhead: Letterhead) -> None:
+    """Write the estimate, its range, the comparison grid and a map, as a page of its own."""
+    write_page(path, "valuation.html", **_content(sheet, letterhead), interactive=False)
+
+
+def valuation_fragment(sheet: Sheet, letterhead: Letterhead) -> str:
+    """The same for the server's page, with a button to reject each comparable."""
+    return render("sheet.html", **_content(sheet, letterhead), interactive=True)
+
+
+def _content(sheet: Sheet, letterhead: Letterhead) -> dict[str, Any]:
+    currency, form = letterhead.currency or sheet.currency, money_format(sheet.valued["estimate"])
+
+    def amount(value: float) -> str:
+        text = number(value, form)
+        text = text.rstrip("0").rstrip(".") if "." in text else text
+        return f"{text} {currency}" if currency[-1:].isalpha() else currency + text
+
+    shown = [[sale["east_km"], sale["north_km"]] for sale in sheet.grid.sales]
+    places = np.array(shown + sheet.others[["east_km", "north_km"]].to_numpy().tolist())
+    return {
+        "sheet": sheet,
+        "currency": currency,
+        "prepared_by": letterhead.prepared_by,
+        "form": form,
+        "amount": amount,
+        "map": comparables_map(places.reshape(-1, 2), len(shown)),
+    }

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -36,6 +37,8 @@ class Style:
     decimal: str = "."
     geo: str = ""
     """GeoParquet's description of the geometry columns."""
+    quoted: bool = False
+    """Whether to quote all text, as Arrow does. It writes a long table many times faster."""
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> "Style":
@@ -81,18 +84,31 @@ def _delimited(path: Path, chunks: Iterator[pd.DataFrame], style: Style) -> None
         for at, chunk in enumerate(map(_without_binary, chunks)):
             header = _as_csv(pd.Series(chunk.columns, dtype=str), style).tolist()
             safe = pd.DataFrame({n: _as_csv(c, style) for n, (_, c) in enumerate(chunk.items())})
-            text = safe.to_csv(sep=delimiter, index=False, header=header if at == 0 else False)
-            plain &= text.isascii()
-            body.write(text.encode())
+            rows = safe.head(0) if style.quoted else safe
+            text = rows.to_csv(sep=delimiter, index=False, header=header if at == 0 else False)
+            content = text.encode() + (_quoted_rows(safe, delimiter) if style.quoted else b"")
+            plain &= content.isascii()
+            body.write(content)
         body.seek(0)
         with fsspec.filesystem("file").open(str(path), "wb", compression="infer") as file:
             file.write(b"" if plain else codecs.BOM_UTF8)  # Excel needs it to recognise UTF-8.
             shutil.copyfileobj(body, file)
 
 
+def _quoted_rows(table: pd.DataFrame, delimiter: str) -> bytes:
+    from pyarrow import csv
+
+    rows, content = pa.Table.from_pandas(table, preserve_index=False), io.BytesIO()
+    options = csv.WriteOptions(include_header=False, delimiter=delimiter, eol=os.linesep)
+    csv.write_csv(rows, content, options)
+    return content.getvalue()
+
+
 def _as_csv(cells: pd.Series, style: Style) -> pd.Series:
     """Numbers with the style's mark, and an apostrophe before text that would run as a formula."""
     if cells.dtype.kind == "f" and style.decimal != ".":
+        if style.quoted:
+            cells = pa.array(cells).cast(pa.string()).to_pandas().set_axis(cells.index)
         return cells.astype("str").str.replace(".", style.decimal)
     if cells.dtype.kind not in "OU":
         return cells

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from hpnet.features.comparables import Search
-from hpnet.features.similarity import Similarity
+from hpnet.features.similarity import Description, Similarity
 from hpnet.features.training_sales import Query, TrainingSales
 from hpnet.networks.comparables import Sales, Subjects
 from hpnet.valuation.predictor import Evidence, Prediction
@@ -40,14 +40,24 @@ class ComparablesPredictor:
     comparison: Comparison
     network: StoredNetwork
 
+    def _base_values(self, houses: Description) -> torch.Tensor:
+        inputs = map(torch.as_tensor, (houses.numbers, houses.codes))
+        return self.network.module.cpu().base_values(*inputs)
+
+    def _unaided(self, query: Query) -> Prediction:
+        comparison = self.comparison
+        base = self._base_values(comparison.similarity.describe(query.houses)).mean(0).numpy()
+        none = Evidence(*np.zeros((2, len(base), 0), dtype=int))
+        return Prediction(base.astype(float) * comparison.scale + comparison.centre, evidence=none)
+
     def _sales(self, past: TrainingSales) -> Sales:
         sold = Search.of(past, self.comparison.similarity).sales
-        base = self.network.module.cpu().base_values(
-            *map(torch.as_tensor, (sold.numbers, sold.codes))
-        )
+        base = self._base_values(sold)
         return Sales(torch.as_tensor(sold.grid), self.comparison.targets(past, "cpu"), base)
 
     def predict(self, query: Query) -> Prediction:
+        if query.unaided:
+            return self._unaided(query)
         comparison, device = self.comparison, query.device
         sold = query.past.derived(self, lambda: self._sales(query.past))
         sales = Sales(*(table.to(device) for table in sold))
@@ -60,14 +70,13 @@ class ComparablesPredictor:
         with torch.inference_mode():
             for piece in zip(*(table.split(size) for table in subjects), strict=True):
                 found = network(Subjects(*piece), sales)
-                parts = found.estimate, found.log_spread, found.weight, found.weight * found.pull
+                parts = found.estimate, found.log_spread, found.weight
                 pieces.append([part.mean(0) for part in parts])
-        value, log_spread, weight, effect = (
+        value, log_spread, weight = (
             torch.cat(part).cpu().numpy() for part in zip(*pieces, strict=True)
         )
-        pull = comparison.scale * effect / np.maximum(weight, 1e-20)
         return Prediction(
             value.astype(float) * comparison.scale + comparison.centre,
             log_spread.astype(float),
-            Evidence(subjects.comparables.cpu().numpy(), weight, pull),
+            Evidence(subjects.comparables.cpu().numpy(), weight),
         )

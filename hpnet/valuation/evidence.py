@@ -1,15 +1,24 @@
-"""An estimate taken apart: the house's own value, and what each comparable sale adds."""
+"""An estimate taken apart: the house's own value, and each comparable sale with its adjustments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy.special import exprel
 
+from hpnet.data.headers import suggests
 from hpnet.data.houses import Houses
-from hpnet.data.schema import Schema
 from hpnet.tables.dates import to_dates
+from hpnet.valuation import rates
 from hpnet.valuation.predictor import Evidence
+from hpnet.valuation.terms import Terms, sale_names
+
+if TYPE_CHECKING:
+    from hpnet.valuation.valuer import Appraisal, Valuer
+
+FOR_ATTRIBUTE = "adjustment_for_"
+"""An attribute's column of adjustments has this before its name."""
 
 
 @dataclass
@@ -21,53 +30,92 @@ class Explanation:
     """What the house's attributes, place and date make it worth before any comparison."""
     comparables: pd.DataFrame
     """By falling weight within each `house`, which is a position in the input."""
+    allowance: np.ndarray
+    """What the model adds to the weighted mean of the adjusted prices and the own value."""
 
 
-def explain(
-    houses: Houses,
-    log_estimate: np.ndarray,
-    evidence: Evidence | None,
-    sales: Houses,
-    schema: Schema,
-) -> Explanation:
-    evidence = evidence or Evidence(*np.zeros((3, len(houses), 0), dtype=int))
+def explain(valuer: "Valuer", found: "Appraisal", terms: Terms) -> Explanation:
+    """The evidence for an appraisal that `valuer` made on these terms."""
+    houses, estimate = found.query.asked, np.exp(found.log_estimate)
+    house, sale, weight = _citations(found.prediction.evidence, len(valuer.past.sales))
+    total_weight, own_value = np.bincount(house, weight, len(houses)), estimate
+    if len(house):
+        unaided = valuer.appraise(houses, replace(terms, unaided=True)).log_estimate
+        own_value = np.where(total_weight > 0, np.exp(unaided), estimate)
+    distinct, which = np.unique(sale, return_inverse=True)
+    sold = valuer.past.sales[distinct]
+    price, offset = sold.price[which], sold.place[which] - houses.place[house]
+    at_todays_level = price * np.exp(found.level[house] - valuer.past.level_at_sale(sold)[which])
+    names = [FOR_ATTRIBUTE + name for name in valuer.schema.names("number", "category")]
+    gaps = np.zeros((1 + len(names), 0))
+    if len(house):
+        gaps = valuer.rates(houses).take(house, axis=1) - valuer.rates(sold).take(which, axis=1)
+    total_gap = gaps.sum(axis=0)
+    adjusted = at_todays_level * np.exp(total_gap)
+    # The gaps add up in logs. This factor, the logarithmic mean, makes them add up in money.
+    gaps *= at_todays_level * exprel(total_gap)
+    direct = weight * (adjusted - own_value[house])
+    allowance = estimate - own_value - np.bincount(house, direct, len(houses))
+
+    def texts(values: np.ndarray) -> pd.api.extensions.ExtensionArray:
+        return pd.array(values, dtype="str").take(which)
+
+    columns = {
+        "house": house,
+        "sale": sale,
+        "identifier": texts(sale_names(sold, valuer.schema)),
+        "address": texts(valuer.wording.addresses_of(sold)),
+        "distance_km": np.hypot(*offset.T),
+        "east_km": offset[:, 0],
+        "north_km": offset[:, 1],
+        "date": texts(to_dates(sold.day)),
+        "price": price,
+        "adjusted_price": adjusted,
+        "weight": weight,
+        "effect": direct + allowance[house] * weight / total_weight[house],
+        "direct_effect": direct,
+        "net_adjustment": adjusted - price,
+        "gross_adjustment": abs(at_todays_level - price) + sum(map(abs, gaps)),
+        "time_adjustment": at_todays_level - price,
+        **dict(zip(["location_adjustment", *names], gaps, strict=True)),
+    }
+    return Explanation(estimate, own_value, pd.DataFrame(columns, copy=False), allowance)
+
+
+def fit_rates(valuer: "Valuer") -> rates.Rates:
+    """The adjustment rates that this valuer's own values of its past sales imply."""
+    sample = valuer.past.sample(rates.SAMPLE_ROWS)
+    sample = replace(sample, day=np.full(len(sample), np.nan))
+    query = replace(valuer.past.query(sample), unaided=True)
+    values = valuer.calibration.corrected(valuer.model_values(query).value)
+    encoding = valuer.familiarity.encoding
+    rising = {*valuer.familiarity.sizes, *(curve.column for curve in valuer.increasing.curves)}
+    # A code of quality may run either way, so the values say which.
+    trends = encoding.attributes(sample).T @ (values - values.mean())
+    for at, column in enumerate(valuer.schema.having("number")):
+        named = any(suggests(column.name, meaning) for meaning in ("quality", "bathrooms", "size"))
+        if column.order or (named and trends[at] > 0):
+            rising.add(at)
+    return rates.Rates.fit(sample, values, encoding, rising, valuer.similarity.stand_in)
+
+
+def _citations(evidence: Evidence | None, sales: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Houses, the sales that they cite and the weights, by falling weight within each house."""
+    evidence = evidence or Evidence(*np.zeros((2, 0, 0), dtype=int))
     house, slot = np.nonzero((evidence.sale >= 0) & (evidence.weight > 0))
-    weight = evidence.weight[house, slot].astype(float)
-    cited = pd.DataFrame(
-        {
-            "house": house,
-            "sale": evidence.sale[house, slot],
-            "weight": weight,
-            "shift": weight * evidence.pull[house, slot],
-        }
-    )
-    # The members of an average may cite the same sale.
-    cited = cited.groupby(["house", "sale"], as_index=False).sum()
-    cited = cited.sort_values(["house", "weight"], ascending=[True, False], ignore_index=True)
-    house, shift, sold = (
-        cited["house"].to_numpy(),
-        cited["shift"].to_numpy(),
-        sales[cited["sale"].to_numpy()],
-    )
-    total = np.bincount(house, shift, len(houses))
-    own_value = np.exp(log_estimate - total)
-    offset = sold.place - houses.place[house]
-    comparables = pd.DataFrame(
-        {
-            "house": house,
-            "sale": cited["sale"],
-            "identifier": np.where(
-                sold.identifier == "", "row " + schema.row_labels(sold.row), sold.identifier
-            ),
-            "distance_km": np.hypot(*offset.T),
-            "east_km": offset[:, 0],
-            "north_km": offset[:, 1],
-            "date": to_dates(sold.day),
-            "price": sold.price,
-            "adjusted_price": own_value[house] * np.exp(shift / cited["weight"]),
-            "weight": cited["weight"],
-            # Shifts add up in logs. This factor, the logarithmic mean, makes them add up in money.
-            "effect": shift * (own_value * exprel(total))[house],
-        }
-    )
-    return Explanation(np.exp(log_estimate), own_value, comparables)
+    # Two searches, or the members of an average, may cite the same sale.
+    pairs, which = np.unique(house * sales + evidence.sale[house, slot], return_inverse=True)
+    weight = np.bincount(which, evidence.weight[house, slot], len(pairs))
+    house, sale = np.divmod(pairs, sales)
+    order = np.lexsort((-weight, house))
+    return house[order], sale[order], weight[order]
+
+
+def attribute_texts(valuer: "Valuer", houses: Houses) -> dict[str, list[str]]:
+    """The houses' attributes as they were written in the sales, the most influential first."""
+    schema = valuer.schema
+    numbers = zip(schema.having("number"), houses.numbers.T, strict=True)
+    cells = [*(column.text(values) for column, values in numbers), *houses.categories.T]
+    names = schema.names("number", "category")
+    order = np.argsort(-valuer.familiarity.effects, kind="stable")
+    return {names[at]: valuer.wording.as_written(names[at], cells[at]) for at in order}

@@ -50,6 +50,7 @@ def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valu
         calibration,
         Provenance.of(dataset, prediction.value),
         Memory.from_unseen(prediction.value + level - np.log(held.price)),
+        wording=dataset.wording,
     )
     return replace(
         valuer, calibration=_backtested(valuer, held, prediction, np.log(held.price) - level)

@@ -29,6 +29,7 @@ STORED = {
         "features.training_sales": "TrainingSales",
         "features.encoding": "Curve Encoding Levels",
         "data.houses": "Houses",
+        "data.wording": "Wording",
         "features.market_index": "MarketIndex",
         "data.places": "Projection",
         "data.schema": "Column Schema",

@@ -14,8 +14,6 @@ class Evidence:
 
     sale: np.ndarray
     weight: np.ndarray
-    pull: np.ndarray
-    """The sale's adjusted log price, less the house's own value."""
 
 
 @dataclass
@@ -47,7 +45,12 @@ class Average:
     weights: list[float]
 
     def predict(self, query: Query) -> Prediction:
-        return blend([member.predict(query) for member in self.members], self.weights)
+        predictions, weights = [member.predict(query) for member in self.members], self.weights
+        citing = np.multiply(weights, [each.evidence is not None for each in predictions])
+        # The other members may have read the neighbours' prices without citing them.
+        if query.unaided and citing.any():
+            weights = list(citing / citing.sum())
+        return blend(predictions, weights)
 
 
 def blend(predictions: list[Prediction], weights: list[float]) -> Prediction:
@@ -59,7 +62,6 @@ def blend(predictions: list[Prediction], weights: list[float]) -> Prediction:
         evidence = Evidence(
             np.hstack([each.sale for _, each in cited]),
             np.hstack([share * each.weight for share, each in cited]),
-            np.hstack([each.pull for _, each in cited]),
         )
     value = np.sum([share * each.value for share, each in shares], axis=0)
     return Prediction(value, np.mean(spreads, axis=0) if spreads else None, evidence)

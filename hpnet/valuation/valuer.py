@@ -1,6 +1,7 @@
 """The fitted valuer. Every model ends as one, so ranges, warnings and evidence are written once."""
 
 import datetime
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 
 from hpnet.data.houses import Houses
 from hpnet.data.schema import Schema
+from hpnet.data.wording import Wording
 from hpnet.errors import require
 from hpnet.evaluation.outlook import Outlook
 from hpnet.features.comparables import Search
@@ -21,12 +23,13 @@ from hpnet.tables.dates import DAYS_IN_MONTH, to_dates
 from hpnet.tables.options import FileOptions
 from hpnet.valuation import checks, gaps
 from hpnet.valuation.calibration import Calibration
-from hpnet.valuation.evidence import Explanation, explain
+from hpnet.valuation.evidence import Explanation, explain, fit_rates
 from hpnet.valuation.increasing import Increasing
 from hpnet.valuation.memory import Memory
 from hpnet.valuation.novelty import Familiarity, Novelty
 from hpnet.valuation.predictor import Prediction, Predictor
 from hpnet.valuation.provenance import Provenance
+from hpnet.valuation.rates import Rates
 from hpnet.valuation.terms import Terms
 from hpnet.valuation.warnings import USELESS_FSD, Reason, Warnings, confidence, warning_texts
 
@@ -40,6 +43,8 @@ class Appraisal(NamedTuple):
     prediction: Prediction
     novelty: Novelty
     log_estimate: np.ndarray
+    level: np.ndarray
+    """The market's log level on each valuation date."""
 
 
 @dataclass
@@ -60,6 +65,7 @@ class Valuer:
     memory: Memory = field(default_factory=Memory)
     scores: dict[str, Any] = field(default_factory=dict)
     """The content of its run's metrics.json."""
+    wording: Wording = field(default_factory=Wording)
 
     def predict(
         self,
@@ -68,6 +74,7 @@ class Valuer:
         coverage: float = 0.9,
         as_of: str | datetime.date | None = None,
         own_sales: bool = True,
+        reject: Collection[str] = (),
         forecast: bool | None = None,
         device: str = "cpu",
         reading: FileOptions | None = None,
@@ -80,6 +87,7 @@ class Valuer:
             as_of: Value every house on this date, citing no later sale. Otherwise a house is
                 valued on its own date, or else on the model's.
             own_sales: False values each home as if it had never been sold.
+            reject: The identifiers of past sales that must not be comparables.
             forecast: False holds the market flat past the model's date. Otherwise it is forecast.
             device: cpu, or cuda for a GPU.
             reading: Settles ambiguous numbers and dates.
@@ -88,7 +96,7 @@ class Valuer:
             The frame with `estimate`, `lower`, `upper`, `fsd`, `warning`, `valued_on` (for a model
             with dates) and `confidence`.
         """
-        terms = Terms(coverage, as_of, forecast, device, own_sales)
+        terms = Terms(coverage, as_of, forecast, device, own_sales, reject)
         houses, warnings = self.read(frame, reading, terms)
         return append_columns(frame, self.value(houses, terms, warnings))
 
@@ -98,11 +106,12 @@ class Valuer:
         *,
         as_of: str | datetime.date | None = None,
         own_sales: bool = True,
+        reject: Collection[str] = (),
         forecast: bool | None = None,
         reading: FileOptions | None = None,
     ) -> Explanation:
         """The comparable sales behind each estimate. The parameters are those of `predict`."""
-        terms = Terms(as_of=as_of, forecast=forecast, own_sales=own_sales)
+        terms = Terms(as_of=as_of, forecast=forecast, own_sales=own_sales, reject=reject)
         return self.evidence(self.read(frame, reading, terms)[0], terms)
 
     def market_index(self) -> pd.DataFrame:
@@ -149,7 +158,11 @@ class Valuer:
                 for rows in pieces
             )
             return pd.concat(valued, ignore_index=True)
-        query, prediction, novelty, log_estimate = self.appraise(houses, terms)
+        return self.columns(self.appraise(houses, terms), terms, warnings)
+
+    def columns(self, found: Appraisal, terms: Terms, warnings: Warnings) -> pd.DataFrame:
+        """The output columns for an appraisal."""
+        query, prediction, novelty, log_estimate, _ = found
         for reason, rows in warnings.items():
             novelty.note(reason, rows, reason.deviation)
         half, deviation = self.calibration.widths(
@@ -164,7 +177,7 @@ class Valuer:
             "lower": np.exp(log_estimate - half).round(decimals),
             "upper": np.exp(log_estimate + half).round(decimals),
             "fsd": fsd,
-            "warning": warning_texts(novelty.warnings, len(houses)),
+            "warning": warning_texts(novelty.warnings, len(fsd)),
         }
         if len(self.past.index.days):
             columns["valued_on"] = to_dates(query.days)
@@ -172,10 +185,12 @@ class Valuer:
 
     def evidence(self, houses: Houses, terms: Terms) -> Explanation:
         """`explain`, for typed houses."""
-        found = self.appraise(houses, terms)
-        return explain(
-            houses, found.log_estimate, found.prediction.evidence, self.past.sales, self.schema
-        )
+        return explain(self, self.appraise(houses, terms), terms)
+
+    @cached_property
+    def rates(self) -> Rates:
+        """The rates at which comparables are adjusted."""
+        return fit_rates(self)
 
     def learnt(self, sales: Houses) -> np.ndarray:
         """Which of these priced sales the model has learnt from, however they were saved since."""
@@ -186,7 +201,7 @@ class Valuer:
 
     def appraise(self, houses: Houses, terms: Terms) -> Appraisal:
         """Each house's log value on its valuation date, with all that bears on its range."""
-        query = terms.query(self.past, houses)
+        query = terms.query(self.past, houses, self.schema)
         prediction = self.model_values(query)
         if not terms.own_sales:
             search = Search.of(self.past, self.similarity)
@@ -200,8 +215,11 @@ class Valuer:
         novelty.note(
             Reason("dated before it was finished, so valued as land", "low"), for_land < 0, 0
         )
+        if len(terms.reject) and len(houses):
+            require(prediction.evidence, "This model cites no comparables, so it can reject none.")
+            novelty.note(Reason("the user rejected some sales", "high"), np.ones_like(unplaced), 0)
         value = self.calibration.corrected(prediction.value + for_gaps) + for_land
-        return Appraisal(query, prediction, novelty, value + level)
+        return Appraisal(query, prediction, novelty, value + level, level)
 
     def model_values(self, query: Query) -> Prediction:
         """The model's own values, kept rising in size and quality."""

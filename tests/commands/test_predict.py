@@ -8,6 +8,7 @@ import pytest
 from support import python, refusal
 
 from hpnet.cli import predict
+from hpnet.report import explanations
 
 
 def arguments(run, *more):
@@ -50,6 +51,9 @@ def test_explanations_sum_to_the_estimates(run, houses):
     assert set(valued["valued_on"]) == {"2024-06-01"}
     page = Path("valued_pages/row_2.html").read_text()
     assert parts["identifier"].dropna().iloc[0] in page
+    cited = parts[parts["part"] == "comparable"]
+    items = cited.filter(regex="^(time_|location_|adjustment_for_)").sum(axis=1)
+    np.testing.assert_allclose(cited["price"] + items, cited["adjusted_price"], atol=0.1)
     houses[:1].to_csv("houses.csv", index=False)
     predict.main(arguments(run, "--explain"))
     assert [page.name for page in Path("valued_pages").iterdir()] == ["row_2.html"]
@@ -74,6 +78,8 @@ def test_one_house_as_json(run, houses, capsys):
         (["--input", '[ {"area": 90, "beds": 2} ]'], "no column 'beds'"),
         (["--input", "redated.csv"], "from 'sale_date', and here there is 'Date sold'"),
         (["--input", "two.xlsx"], "several sheets"),
+        (["--reject", "nowhere"], "reject names 'nowhere'"),
+        (["--currency", "$"], "pages of --explain"),
         (["--coverage", "90"], "between 0 and 1"),
         (["--as-of", "1/2/2024"], "YYYY-MM-DD"),
         (["--device", "tpu"], "not available"),
@@ -124,3 +130,65 @@ def test_several_files_a_join_and_a_filter(run, unseen, capsys):
     valued, wanted = pd.read_csv("valued.csv", sep=";", decimal=","), houses["style"] == "detached"
     np.testing.assert_allclose(valued.estimate, run.valuer.predict(houses[wanted]).estimate, 1e-5)
     assert f"Kept {wanted.sum()} of 40 rows" in capsys.readouterr().out
+
+
+def test_houses_in_several_files_get_pages_and_keep_the_files_style(run, houses):
+    houses[:3].to_csv("a.csv", sep=";", decimal=",", index=False)
+    houses[3:].to_csv("b.csv", sep=";", decimal=",", index=False)
+    files = ["--input", "a.csv", "b.csv", "--output", "valued.csv", "--explain"]
+    predict.main(["--model", str(run.model), *files, "--currency", "SEK", "--prepared_by", "Ann"])
+    assert len(list(Path("valued_pages").iterdir())) == 4
+    assert re.search(r"(?s),000 SEK.*>Ann<", Path("valued_pages/row_b_csv_2.html").read_text())
+    valued, parts = (
+        pd.read_csv(name, sep=";", decimal=",") for name in ("valued.csv", "valued_comparables.csv")
+    )
+    np.testing.assert_allclose(parts.groupby("row")["effect"].sum(), valued["estimate"], atol=0.02)
+    assert "'=1+1" in set(parts["house"])
+
+
+def test_a_long_explanation_is_written_in_pieces(run, unseen, monkeypatch, capsys):
+    unseen.sales[:90].to_csv("houses.csv", index=False)
+    monkeypatch.setattr(predict, "_CELLS_AT_ONCE", 500)
+    monkeypatch.setattr(explanations, "_CELLS_AT_ONCE", 13_000)
+    predict.main(arguments(run, "--explain"))
+    totals = pd.read_csv("valued_comparables.csv").groupby("row")["effect"].sum()
+    np.testing.assert_allclose(totals, run.valuer.predict(unseen.sales[:90])["estimate"], rtol=1e-5)
+    np.testing.assert_allclose(totals, pd.read_csv("valued.csv")["estimate"], atol=0.02)
+    assert "90 valued" in capsys.readouterr().out
+    assert not Path("valued_pages").exists()
+
+
+def test_a_rejected_sale_is_left_out_and_the_page_says_so(run, houses):
+    first = run.valuer.explain(houses).comparables["identifier"][0]
+    predict.main(arguments(run, "--explain", "--reject", first))
+    assert first not in set(pd.read_csv("valued_comparables.csv")["identifier"])
+    assert re.search(f"Rejected by.*\\s+{first}", Path("valued_pages/row_2.html").read_text())
+
+
+def test_a_file_may_have_only_some_columns(run, houses, capsys):
+    some = houses[["id", "area", "latitude", "longitude"]].assign(
+        client="Jo", visits=[19, 11, 17, 40]
+    )
+    some.to_csv("houses.csv", index=False)
+    predict.main(arguments(run))
+    assert "unknown: lot, bedrooms, built, condition, style." in capsys.readouterr().out
+    valued, whole = pd.read_csv("valued.csv"), run.valuer.predict(houses.drop(columns="sale_date"))
+    assert valued["warning"].str.contains("condition is missing").all()
+    assert (valued["fsd"] > whole["fsd"]).all()
+    assert "condition" not in valued
+
+
+@pytest.mark.parametrize(
+    ("name", "header"),
+    [
+        ("bedrooms", "Beds"),
+        ("area", "sqm"),
+        ("latitude", "y"),
+        ("built", "Baujahr"),
+        ("style", "Bauweise"),
+        ("lot", "terreno"),
+    ],
+)
+def test_a_column_that_looks_renamed_is_refused(run, houses, name, header, capsys):
+    houses.rename(columns={name: header}).to_csv("houses.csv", index=False)
+    assert re.search(f"'{name}'.*mean '{header}'", refusal(predict.main, arguments(run), capsys))

@@ -1,5 +1,3 @@
-import os
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -14,29 +12,11 @@ from hpnet.features.dataset import load_dataset
 from hpnet.report.study import Study
 from hpnet.report.summary import describe_rows
 
-BROWSER_FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-dev-shm-usage",
-    "--window-size=1200,900",
-]
-
 
 def made_up_scores(rmsle):
     sizes = {"mae": 2e5, "mse": 1e10, "rmse": 3e5, "mape": 80, "mdape": 60, "rmsle": 1}
     fit = {"r2": 1 - rmsle, "explained_variance": 1 - rmsle, "ppe10": 100 - 300 * rmsle}
     return {key: size * rmsle for key, size in sizes.items()} | fit
-
-
-@pytest.fixture(scope="session")
-def markup():
-    """Text that a page, a template or plotly would act on if it were not kept as text."""
-    return "<b>x</b>&amp;%{y}</script><img src=x>{{7*7}}"
 
 
 @pytest.fixture(scope="session")
@@ -98,56 +78,3 @@ def full_study(bare_study, report_dataset):
         failures={"svr": "It ran out of memory."},
         effects=attribute_effects(report_dataset),
     )
-
-
-@pytest.fixture
-def valuation():
-    """The arguments of `write_valuation`."""
-    random = np.random.default_rng(0)
-    east, north = random.normal(0, 0.3, (2, 12))
-    east[:2] = north[:2] = 0
-    comparables = pd.DataFrame(
-        {
-            "identifier": [f"SIM0-{number:07d}" for number in range(12)],
-            "distance_km": np.hypot(east, north),
-            "east_km": east,
-            "north_km": north,
-            "date": "2024-03-01",
-            "price": random.normal(400_000, 40_000, 12).round(-2),
-            "adjusted_price": random.normal(410_000, 15_000, 12),
-            "weight": np.linspace(0.14, 0.01, 12),
-            "effect": random.integers(-30, 50, 12) * 100.0,
-        }
-    )
-    attributes = {"area": "140", "style": "detached"} | {f"extra {n}": "1" for n in range(9)}
-    return {
-        "name": "12 Imaginary Road",
-        "attributes": attributes,
-        "valued_on": "2024-12-31",
-        "estimate": 400_000 + comparables.effect.sum(),
-        "lower": 360_000.0,
-        "upper": 470_000.0,
-        "coverage": 0.9,
-        "warning": "lot is missing",
-        "own_value": 400_000.0,
-        "comparables": comparables,
-        "comparable_attributes": pd.DataFrame([attributes] * 12),
-    }
-
-
-@pytest.fixture(scope="session")
-def browser(tmp_path_factory):
-    webdriver = pytest.importorskip("selenium.webdriver")
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (chromium and driver):
-        pytest.skip("chromium and chromedriver are not on PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    for flag in [*BROWSER_FLAGS, f"--user-data-dir={tmp_path_factory.mktemp('profile')}"]:
-        options.add_argument(flag)
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:
-        session.implicitly_wait(60)
-        yield session

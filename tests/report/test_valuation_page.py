@@ -1,46 +1,89 @@
-import base64
+import html
 import re
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from support import printed_sheets
 
-from hpnet.report.valuation_page import write_valuation
-
-
-def written(valuation, folder):
-    write_valuation(folder / "house.html", **valuation)
-    return (folder / "house.html").read_text(encoding="utf-8")
-
-
-@pytest.mark.parametrize(("sales", "lines"), [(12, 7), (5, 6), (1, 2), (0, 1)])
-def test_the_printed_parts_sum_to_the_estimate(valuation, tmp_path, sales, lines):
-    for key in ("comparables", "comparable_attributes"):
-        valuation[key] = valuation[key].head(sales)
-    valuation["estimate"] = valuation["own_value"] + valuation["comparables"].effect.sum()
-    page = written(valuation, tmp_path)
-    cells = re.findall(r"<td>(.*?)</td>", page.partition('id="parts"')[2].partition("</table>")[0])
-    *parts, total = (float(cell.replace(",", "").replace("−", "-")) for cell in cells)
-    assert len(parts) == lines
-    assert sum(parts) == total == valuation["estimate"]
-    assert ("<svg" in page) == (sales > 0)
-    assert len(page) < 100_000
+from hpnet.cli import predict
+from hpnet.report.plain_names import plain_name
+from hpnet.report.valuation_page import Letterhead, write_valuation
+from hpnet.valuation.sheet import sheets_of
+from hpnet.valuation.terms import Terms
 
 
-def test_sales_without_places_or_dates_have_no_map(valuation, tmp_path):
-    blank = {"east_km": np.nan, "north_km": np.nan, "distance_km": np.nan, "date": ""}
-    page = written(valuation | {"comparables": valuation["comparables"].assign(**blank)}, tmp_path)
-    assert "Adjusted price" in page
-    assert not re.search("<svg|Distance|Sold on", page)
+@pytest.fixture
+def page(addressed):
+    addressed.valuer.save("model.hpnet")
+    addressed.sales[1:2].drop(columns="sale_date").to_csv("house.csv", index=False)
+    predict.main(
+        ["--model", "model.hpnet", "--input", "house.csv", "--output", "v.csv", "--explain"]
+    )
+    return Path("v_pages/row_2.html").read_text(encoding="utf-8")
 
 
-def test_it_prints_on_one_page_and_keeps_cells_as_text(browser, valuation, markup, tmp_path):
-    valuation["attributes"] = {markup: markup} | valuation["attributes"]
-    valuation["comparable_attributes"][markup] = markup
-    valuation["comparables"].loc[0, "identifier"] = markup
-    written(valuation | {"name": markup, "warning": markup}, tmp_path)
-    browser.get((tmp_path / "house.html").as_uri())
-    assert browser.execute_script("return document.body.textContent").count(markup) == 10
+def amounts(pattern, text):
+    cells = re.findall(pattern, text)
+    return np.array([float(cell.replace(",", "").replace("−", "-") or 0) for cell in cells])
+
+
+def test_the_printed_lines_add_up(page, addressed):
+    table = page.partition('id="parts"')[2].partition("</table>")[0]
+    *parts, total = amounts(r"<td>(.*?)</td>", table)
+    estimate = addressed.valuer.predict(addressed.sales[1:2].drop(columns="sale_date")).estimate
+    assert len(parts) == 8
+    assert sum(parts) == total == round(estimate.item(), -2)
+    sold, adjusted = (
+        amounts(r"<td>(.*?)<", re.search(f'(?s)data-line="{line}".*?</tr>', page)[0])
+        for line in ("price", "adjusted_price")
+    )
+    changes = amounts(r'class="change">(.*?)<', page).reshape(-1, 5)
+    assert (sold + changes.sum(axis=0)).tolist() == adjusted.tolist()
+    assert changes.any(axis=1).sum() > 4
+
+
+def test_the_page_speaks_as_the_sales_do(page, addressed):
+    text = html.unescape(page)
+    assert "<h1>2 McKay Street</h1>" in text
+    assert re.search(r'id="estimate">£\d{3},000<', text)
+    assert "Detached" in text
+    assert "detached" not in text.replace("Semi-detached", "")
+    assert re.search(r'id="confidence">(high|medium|low)<', text)
+    assert addressed.valuer.provenance.identifier in text
+
+
+@pytest.mark.parametrize(
+    ("header", "plain"),
+    [
+        ("sqft_living", "Living area (sq ft)"),
+        ("yr_built", "Year built"),
+        ("FullBathrooms", "Full bathrooms"),
+        ("floor_area_sqm", "Floor area (m²)"),
+        ("面积", "面积"),
+    ],
+)
+def test_plain_names(header, plain):
+    assert plain_name(header) == plain
+
+
+def test_the_fullest_page_prints_on_one_sheet_and_keeps_cells_as_text(browser, addressed, markup):
+    valuer, frame = addressed.valuer, addressed.sales[5:6]
+    terms = Terms(reject=list(valuer.past.sales.identifier[:10]))
+    houses, _ = valuer.read(frame)
+    evidence, values = valuer.evidence(houses, terms), valuer.value(houses, terms)
+    (sheet,) = sheets_of(valuer, frame, houses, evidence, values, terms)
+    wide = {f"{markup} {at}": markup for at in range(80)}
+    cells = {name: [markup] * 5 for name in list(wide)[:18]}
+    grid = replace(sheet.grid, cells=cells, adjustments=np.full((21, 5), -123_400), merged=9)
+    sheet = replace(
+        sheet, attributes=wide, grid=grid, valued=sheet.valued | {"warning": markup * 20}
+    )
+    write_valuation("house.html", sheet, Letterhead(prepared_by=markup))
+    browser.get(Path("house.html").absolute().as_uri())
+    assert browser.execute_script("return document.body.textContent").count(markup) > 100
     assert browser.execute_script("return document.images.length + document.scripts.length") == 0
     assert browser.find_element("css selector", "figure svg").size["width"] > 200
-    assert len(re.findall(rb"/Type /Page\b", base64.b64decode(browser.print_page()))) == 1
+    assert printed_sheets(browser) == 1
     assert browser.get_log("browser") == []

@@ -1,0 +1,161 @@
+"""Adjustment rates: what a place, and each value of each attribute, adds to log value.
+
+They are an additive model of the valuer's own values of past sales, taken before any comparison.
+So one rate serves every comparable, and no comparable's price moves its own adjustments.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.spatial import KDTree
+
+from hpnet.data.houses import Houses
+from hpnet.features.encoding import Encoding
+from hpnet.features.hedonic import spread_out
+
+SAMPLE_ROWS = 12_000
+_NEIGHBOURS = 16
+_MOST_PIECES = 6
+_MOST_TERMS = 600
+_ROUNDS = 4
+_SHRINKAGE = 3.0
+_STIFFNESS = 0.003
+_LEAST_SLOPE = 0.002
+"""In log value for a standard deviation: more of a rising attribute is always worth a little."""
+
+
+@dataclass
+class Surface:
+    """A smooth value over the map, from values at scattered places."""
+
+    tree: KDTree
+
+    def weights(self, places: np.ndarray) -> csr_array:
+        """(places, known places). A weight falls to 0 at the last neighbour, so nothing jumps."""
+        workers = -1 if len(places) > 500 else 1
+        distance, found = self.tree.query(places, _NEIGHBOURS + 1, workers=workers)
+        weight = 1 - distance[:, :-1] / (distance[:, -1:] + 1e-12) + 1e-9
+        weight /= weight.sum(axis=1, keepdims=True)
+        starts = np.arange(len(places) + 1) * _NEIGHBOURS
+        return csr_array(
+            (weight.ravel(), found[:, :-1].ravel(), starts), shape=(len(places), self.tree.n)
+        )
+
+
+@dataclass
+class Rates:
+    encoding: Encoding
+    knots: list[np.ndarray]
+    premiums: list[np.ndarray]
+    """For each number, its premium at each knot of its encoded values."""
+    missing: np.ndarray
+    """For each of the encoding's flagged numbers, what its absence adds."""
+    levels: list[np.ndarray]
+    """For each category, the premium of each level."""
+    surface: Surface | None
+    local: np.ndarray
+    """For each of the surface's places, the value that the attributes leave unexplained."""
+    stand_in: int
+    unplaced: np.ndarray
+    """The mean location value for each level of the category that stands in for a place."""
+
+    @classmethod
+    def fit(
+        cls, houses: Houses, values: np.ndarray, encoding: Encoding, rising: set[int], stand_in: int
+    ) -> "Rates":
+        """Fit the rates to some houses' values.
+
+        Args:
+            houses: A sample of the past sales.
+            values: The log value of each, before any comparison and on one date.
+            encoding: The training rows' encoding.
+            rising: The positions of the numbers of which more is never worth less.
+            stand_in: The category that places a house with no coordinates, or -1.
+        """
+        encoded, codes = encoding.attributes(houses).astype(float), encoding.codes(houses)
+        knots = _knots(encoded, encoding)
+        design = np.hstack([*map(_pieces, encoded.T, knots), encoded[:, len(knots) :]])
+        owner = np.repeat(np.arange(len(knots)), [len(each) - 1 for each in knots])
+        surface, located = None, houses.located
+        if located.sum() > 2 * _NEIGHBOURS:
+            surface = Surface(KDTree(spread_out(houses.place[located]), balanced_tree=False))
+            nearby = surface.weights(houses.place[located])
+
+        def contrast(columns: np.ndarray) -> np.ndarray:
+            """Differences between neighbours, which location cannot explain."""
+            columns = columns - columns.mean(axis=0)
+            if surface:
+                columns[located] -= nearby @ columns[located]
+            return columns
+
+        contrasts = contrast(design)
+        gram = contrasts.T @ contrasts + _penalty(owner, design.shape[1], len(houses))
+        bounded = np.flatnonzero(np.isin(owner, list(rising)))
+        levels, rest = [np.zeros(len(each)) for each in encoding.levels], values.astype(float)
+        for _ in range(_ROUNDS):
+            slopes = _solve_rising(gram, contrasts.T @ contrast(rest), bounded)
+            explained = design @ slopes
+            for premium, column in zip(levels, codes.T, strict=True):
+                counts = np.bincount(column, minlength=len(premium))
+                sums = np.bincount(column, contrast(rest - explained), len(premium))
+                step = (sums - _SHRINKAGE * premium) / (counts + _SHRINKAGE)
+                premium += step
+                rest -= step[column]
+        local = rest - explained
+        local -= local.mean()
+        areas = codes[:, stand_in] if stand_in >= 0 else np.zeros(len(houses), dtype=int)
+        count = len(encoding.levels[stand_in]) if stand_in >= 0 else 1
+        unplaced = np.bincount(areas, local, count) / (np.bincount(areas, minlength=count) + 1)
+        premiums = [
+            np.append(0, np.cumsum(slopes[: len(owner)][owner == at] * np.diff(each)))
+            for at, each in enumerate(knots)
+        ]
+        parts = knots, premiums, slopes[len(owner) :], levels, surface, local[located]
+        return cls(encoding, *parts, stand_in, unplaced)
+
+    def __call__(self, houses: Houses) -> np.ndarray:
+        """(1 + numbers + categories, houses): the log premium of the place and each attribute."""
+        encoded, codes = self.encoding.attributes(houses).T, self.encoding.codes(houses).T
+        numbers = list(map(np.interp, encoded, self.knots, self.premiums))
+        for at, premium in zip(self.encoding.flagged, self.missing, strict=True):
+            numbers[at] += premium * np.isnan(houses.numbers[:, at])
+        location = np.zeros(len(houses))
+        if self.surface:
+            location += self.unplaced[codes[self.stand_in] if self.stand_in >= 0 else 0]
+            location[houses.located] = (
+                self.surface.weights(houses.place[houses.located]) @ self.local
+            )
+        return np.array([location, *numbers, *map(np.take, self.levels, codes)])
+
+
+def _knots(encoded: np.ndarray, encoding: Encoding) -> list[np.ndarray]:
+    pieces = int(np.clip(_MOST_TERMS // max(len(encoding.curves), 1), 1, _MOST_PIECES))
+    shares = np.linspace(0, 1, pieces + 1)[1:-1]
+    inner = np.quantile(encoded, shares, axis=0, method="nearest").T
+    return [
+        np.unique(np.append(curve.outputs[[0, -1]], own).astype(np.float32)).astype(float)
+        for curve, own in zip(encoding.curves, inner, strict=False)
+    ]
+
+
+def _pieces(column: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """How much of each piece of its curve lies below each value."""
+    return column[:, None].clip(knots[:-1], knots[1:]) - knots[:-1]
+
+
+def _penalty(owner: np.ndarray, terms: int, rows: int) -> np.ndarray:
+    """Keeps the slopes of a curve's neighbouring pieces alike, and all slopes finite."""
+    bends = np.diff(np.eye(terms)[: len(owner)], axis=0)[owner[1:] == owner[:-1]]
+    return _STIFFNESS * rows * (bends.T @ bends + 0.1 * np.eye(terms))
+
+
+def _solve_rising(gram: np.ndarray, moments: np.ndarray, bounded: np.ndarray) -> np.ndarray:
+    """Least squares, with each bounded slope that would fall held at the least slope."""
+    free = np.ones(len(moments), dtype=bool)
+    while True:
+        slopes = np.where(free, 0, _LEAST_SLOPE)
+        slopes[free] = np.linalg.solve(gram[np.ix_(free, free)], (moments - gram @ slopes)[free])
+        if not len(falling := bounded[slopes[bounded] < _LEAST_SLOPE]):
+            return slopes
+        free[falling] = False

@@ -1,0 +1,164 @@
+"""What one house's page says, rounded so that the printed lines add up."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hpnet.data.headers import suggests
+from hpnet.data.houses import Houses
+from hpnet.tables.cells import words
+from hpnet.tables.dates import to_dates
+from hpnet.tables.origin import Origin
+from hpnet.valuation.evidence import FOR_ATTRIBUTE, Explanation, attribute_texts
+from hpnet.valuation.terms import Terms, sale_names
+from hpnet.valuation.valuer import Valuer
+
+SALES_IN_GRID = 5
+_ATTRIBUTES_IN_GRID = 18
+_LEADING_ATTRIBUTES = 5
+
+
+@dataclass
+class Grid:
+    """The comparables that count most, one to a column."""
+
+    sales: list[dict[str, Any]]
+    """Their rows of `Explanation.comparables`, with `net` and `gross` as shares of the price."""
+    cells: dict[str, list[str]]
+    """The attributes that have a line."""
+    adjustments: np.ndarray
+    """(lines, sales): time, location, each of `cells`, and then all other attributes together."""
+    merged: int
+    """How many attributes the last line stands for."""
+
+
+@dataclass
+class Sheet:
+    address: str
+    identifier: str
+    row: str
+    valued: dict[str, Any]
+    """Its output columns, with the estimate and the range rounded to their precision."""
+    coverage: float
+    attributes: dict[str, str]
+    """As they were written, the most influential first."""
+    grid: Grid
+    others: pd.DataFrame
+    """The comparables that are not in the grid."""
+    parts: np.ndarray
+    """The own value, each grid sale's direct effect, the others' together, and the allowance."""
+    own_weight: float
+    rejected: list[dict[str, Any]]
+    """The identifier, address, date and price of each sale that the user rejected."""
+    currency: str
+    price_column: str
+    model: str
+
+
+def sheets_of(
+    valuer: Valuer,
+    frame: pd.DataFrame,
+    houses: Houses,
+    explanation: Explanation,
+    values: pd.DataFrame,
+    terms: Terms,
+    origin: Origin | None = None,
+) -> list[Sheet]:
+    """A sheet for each house.
+
+    Args:
+        valuer: The model.
+        frame: The houses' cells, which may hold their addresses.
+        houses: The same houses, typed.
+        explanation: Their evidence.
+        values: Their output columns.
+        terms: What was asked for.
+        origin: The files that they came from.
+    """
+    own, rows = attribute_texts(valuer, houses), (origin or Origin()).row_labels(houses.row)
+    addresses, leading = valuer.wording.addresses_in(frame), leading_attributes(valuer)
+    sheets = []
+    for at, valued in enumerate(values.to_dict("records")):
+        cited = explanation.comparables[explanation.comparables["house"] == at]
+        shown, others = cited[:SALES_IN_GRID], cited[SALES_IN_GRID:]
+        unit = _power_of_ten(valued["estimate"] / 1000)
+        direct = [*shown["direct_effect"], others["direct_effect"].sum()]
+        parts = np.array([explanation.own_value[at], *direct, explanation.allowance[at]])
+        sheet = Sheet(
+            address=addresses[at],
+            identifier=houses.identifier[at],
+            row=rows[at],
+            valued=valued | _rounded_values(valued),
+            coverage=terms.coverage,
+            attributes={name: cells[at] for name, cells in own.items()},
+            grid=_grid(valuer, shown, leading, unit),
+            others=others,
+            parts=_round_parts(parts, unit),
+            own_weight=max(1 - cited["weight"].sum(), 0),
+            rejected=_rejected(valuer, terms),
+            currency=valuer.wording.currency,
+            price_column=valuer.schema.names("price")[0],
+            model=valuer.provenance.identifier,
+        )
+        sheets.append(sheet)
+    return sheets
+
+
+def leading_attributes(valuer: Valuer) -> list[str]:
+    """The attributes that matter most, and those that any owner looks for: size and rooms."""
+    names = np.array(valuer.schema.names("number", "category"), dtype=object)
+    ranked = names[np.argsort(-valuer.familiarity.effects, kind="stable")].tolist()
+    beds = [name for name in ranked if any(word.startswith("bed") for word in words(name))]
+    baths = [name for name in ranked if suggests(name, "bathrooms")]
+    size = [names[at] for at in valuer.familiarity.sizes[:1]]
+    return list(dict.fromkeys([*size, *beds[:1], *baths[:1], *ranked[:_LEADING_ATTRIBUTES]]))
+
+
+def _grid(valuer: Valuer, shown: pd.DataFrame, leading: list[str], unit: float) -> Grid:
+    cells = attribute_texts(valuer, valuer.past.sales[shown["sale"].to_numpy()])
+    amounts = {name: shown[FOR_ATTRIBUTE + name].to_numpy() for name in cells}
+    differing = [name for name in cells if amounts[name].any()]
+    differing.sort(key=lambda name: -abs(amounts[name]).sum())
+    names = list(dict.fromkeys(leading + differing))[:_ATTRIBUTES_IN_GRID] if len(shown) else []
+    merged = [amounts[name] for name in differing if name not in names]
+    lines = [shown["time_adjustment"], shown["location_adjustment"], *map(amounts.get, names)]
+    adjustments = _round_parts(np.array([*lines, sum(merged, np.zeros(len(shown)))]), unit)
+    sales = shown.assign(
+        adjusted_price=shown["price"] + adjustments.sum(axis=0),
+        net=shown["net_adjustment"] / shown["price"],
+        gross=shown["gross_adjustment"] / shown["price"],
+    )
+    return Grid(sales.to_dict("records"), {n: cells[n] for n in names}, adjustments, len(merged))
+
+
+def _rounded_values(valued: dict[str, Any]) -> dict[str, float]:
+    """No digit is kept that is worth less than a hundredth of the likely error."""
+    step = _power_of_ten(valued["estimate"] * np.clip(valued["fsd"], 0.01, 1) / 10)
+    steps = {
+        name: min(step, _power_of_ten(valued[name])) for name in ("estimate", "lower", "upper")
+    }
+    return {name: round(valued[name] / own) * own for name, own in steps.items()}
+
+
+def _power_of_ten(at_most: float) -> float:
+    return float(10 ** np.floor(np.log10(max(at_most, 1e-9))))
+
+
+def _round_parts(parts: np.ndarray, unit: float) -> np.ndarray:
+    """Rounding the running total keeps each part's sign and lets the parts add up."""
+    return np.diff((parts.cumsum(axis=0) / unit).round(), axis=0, prepend=0) * unit
+
+
+def _rejected(valuer: Valuer, terms: Terms) -> list[dict[str, Any]]:
+    if not len(terms.reject):
+        return []
+    sales = valuer.past.sales[terms.rejected(valuer.past, valuer.schema)]
+    columns = {
+        "identifier": sale_names(sales, valuer.schema),
+        "address": valuer.wording.addresses_of(sales),
+        "date": to_dates(sales.day),
+        "price": sales.price,
+    }
+    return pd.DataFrame(columns).to_dict("records")
