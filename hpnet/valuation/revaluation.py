@@ -61,7 +61,7 @@ def revalue(
     change = 100 * (valued["estimate"].to_numpy() / np.where(token, np.nan, before) - 1)
     # A parcel that the model cannot value, such as a bare lot, says nothing of the others.
     compared = np.isfinite(change) & (valued["confidence"] != "none").to_numpy()
-    query = terms.query(valuer.past, houses)
+    query = terms.query(valuer.past, houses, valuer.schema)
     last_sold = _last_sold(valuer, query)
     sold = (last_sold > query.days - months * DAYS_IN_MONTH)[compared]
     gap = (
