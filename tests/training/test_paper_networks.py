@@ -59,12 +59,13 @@ def test_the_configs_hold_the_class_defaults(name):
 
 @pytest.mark.parametrize("attributes", [{}, PAPER_STEPS], ids=["usual", "paper"])
 @pytest.mark.parametrize(
-    ("kind", "options", "epochs"), [(FCNN, {"updates": 2000}, 30), (MLP, {}, 12), (CNN, {}, 12)]
+    ("kind", "options", "epochs"), [(FCNN, {"updates": 800}, 30), (MLP, {}, 12), (CNN, {}, 12)]
 )
 def test_each_network_learns_and_values_any_house(dataset, kind, options, epochs, attributes):
     model = train(kind(attributes=attributes, **options), dataset, max_epochs=epochs)
     (scored, saved), test = model.predictors(), dataset.test
-    assert error(scored, dataset, test) < 0.8 * dataset.train.values(test).std()
+    unseen = dataset.schema.read(simulate_market(500, seed=1).sales)
+    assert error(scored, dataset, unseen) < 0.8 * dataset.train.values(unseen).std()
     values = saved.predict(dataset.train.query(test)).value
     assert not np.allclose(values, scored.predict(dataset.train.query(test)).value)
     assert saved.predict(dataset.train.query(test[3:4])).value == pytest.approx(
