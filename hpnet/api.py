@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import datetime
 import os
-import time
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, fields
@@ -21,10 +20,16 @@ from hpnet.data.options import DataOptions, InputOptions
 from hpnet.errors import require, suggest
 from hpnet.evaluation.ratio_study import PropertyType
 from hpnet.features.dataset import Dataset, load_dataset
-from hpnet.report.outcome import write_outcome
 from hpnet.report.reviews import check_evaluation_output, write_backtest, write_evaluation
-from hpnet.report.summary import describe_roles, describe_rows, roles_table
-from hpnet.tables.files import check_output, write_text
+from hpnet.report.summary import describe_rows, roles_table
+from hpnet.running import (
+    check_model_output,
+    run_baseline,
+    run_comparison,
+    run_training,
+    save_outcome,
+)
+from hpnet.tables.files import check_output
 from hpnet.tables.writing import check_table_path, write_table
 from hpnet.valuation import revaluation
 from hpnet.valuation.fitting import calibrated_valuer, final_valuer
@@ -37,7 +42,6 @@ from hpnet.valuation.valuer import Valuer
 if TYPE_CHECKING:
     from hpnet.estimators.backtest import Backtest
     from hpnet.estimators.comparison import Comparison
-    from hpnet.training.fitting import Training
 
 Sales: TypeAlias = pd.DataFrame | str | Path | Sequence[str | Path]
 Tell = Callable[[str], None]
@@ -104,74 +108,6 @@ def train(
     return outcome.final if outcome else built.valuer()
 
 
-def run_training(
-    training: Training,
-    config: str | None,
-    output: str | Path | None = None,
-    ckpt_path: str | Path | None = None,
-    weights: str | Path | None = None,
-    tell: Tell = lambda line: None,
-) -> Outcome | None:
-    """Run, score and save a network. Only the first rank has an outcome.
-
-    Args:
-        training: The model, the sales and the Trainer's options.
-        config: The text of the run's config.yaml, or '' for none. None writes no folder at all.
-        output: Also write the model file to this path.
-        ckpt_path: Continue the run that wrote this checkpoint.
-        weights: Start from this checkpoint's weights and encodings.
-        tell: Takes each line of news before the training starts.
-    """
-    from hpnet.training import runs, tensorboard
-
-    model, leading = training.model, training.trainer.is_global_zero
-    if config is not None:
-        root = training.options.get("default_root_dir") or "."
-        training.folder, restart = runs.open_folder(root, config, leading)
-        if (ckpt_path := restart or ckpt_path) and leading:
-            tell(f"{'Requeued' if restart else 'Resumed'}: continuing from {ckpt_path}")
-    if ckpt_path or weights:
-        training.start_from(str(ckpt_path or weights), resuming=bool(ckpt_path))
-    if leading:
-        model.attach(training.dataset, training.seed)
-        tell(describe_sales(model.dataset))
-    started = time.perf_counter()
-    training.run(ckpt_path)
-    if not leading:
-        return None
-    speed = {"seconds": time.perf_counter() - started, "rows_per_second": model.rows_per_second()}
-    scored, final = model.predictors()
-    valuer = calibrated_valuer(type(model).__name__, model.dataset, scored)
-    outcome = Outcome(model.dataset, valuer, final, speed | model.findings)
-    if training.options.get("fast_dev_run"):
-        output = None  # A smoke test must not replace a real model.
-    _save(outcome, training.folder, output, history={valuer.name: model.history})
-    card = outcome.card
-    tensorboard.log_figure(model.loggers, card.estimate, card.sales.price)
-    tensorboard.log_scores(
-        model.loggers, outcome.final.scores["validation"], card.scores[valuer.name]
-    )
-    return outcome
-
-
-def run_baseline(
-    regressor: Any, name: str, dataset: Dataset, folder: Path | None, output: str | Path | None
-) -> Outcome:
-    """Fit, score and save a scikit-learn regressor, with the usual design."""
-    from hpnet.estimators.fitting import fit_model
-    from hpnet.estimators.plan import Candidate
-
-    started, fitted = time.perf_counter(), fit_model(regressor, dataset, Candidate(name=name))
-    findings = {"seconds": time.perf_counter() - started}
-    if folder or output:
-        fitted.scored.estimator.require_trusted()  # type: ignore[attr-defined]
-    outcome = Outcome(
-        dataset, calibrated_valuer(name, dataset, fitted.scored), fitted.final, findings
-    )
-    _save(outcome, folder, output)
-    return outcome
-
-
 def export(
     ckpt_path: str | Path,
     output: str | Path | None = None,
@@ -211,7 +147,7 @@ def export(
     scored, final = model.predictors()
     valuer = calibrated_valuer(type(model).__name__, model.dataset, scored)
     outcome = Outcome(model.dataset, valuer, final, {})
-    _save(outcome, None, output)
+    save_outcome(outcome, None, output)
     return outcome.final
 
 
@@ -245,45 +181,6 @@ def compare(
     comparison = Comparison(plan, *_data_options(sales, target, options))
     run_comparison(comparison)
     return comparison
-
-
-def run_comparison(
-    comparison: Comparison, config: str = "", tell: Tell = lambda line: None
-) -> None:
-    """Run a comparison and write its folder.
-
-    Args:
-        comparison: What to compare, on which sales.
-        config: The text of the run's config.yaml, if it has one.
-        tell: Takes each line of news.
-    """
-    from hpnet.training.runs import claim_folder
-
-    plan = comparison.plan
-    check_model_output(plan.output, comparison.data, None)
-    described = describe_sales(comparison.dataset)
-    root = plan.trainer.get("default_root_dir") or "."
-    folder = Path(plan.folder) if plan.folder else claim_folder(root)
-    if config and plan.only_seed is None:
-        write_text(folder / "config.yaml", config)
-    tell(f"{described}If this is interrupted, add --folder {folder} to continue.\n")
-    comparison.run(folder, tell)
-    if plan.only_seed is not None:
-        return
-    tables = {name: getattr(comparison, name) for name in ("leaderboard", "runs", "effects")}
-    for name, table in tables.items():
-        write_table(folder / f"{name}.csv", table)
-    history = {
-        name: each.history for name, each in comparison.rounds[0].trials.items() if each.history
-    }
-    _save(
-        comparison.outcome,
-        folder,
-        plan.output,
-        **tables,
-        history=history,
-        failures=comparison.failures,
-    )
 
 
 def evaluate(
@@ -495,21 +392,3 @@ def _paths(sales: Any) -> str | list[str]:
         f"Give the sales as a data frame, a path or a list of paths, not a {type(sales).__name__}.",
     )
     return [os.fspath(each) for each in sales]
-
-
-def check_model_output(
-    output: str | Path | None, data: DataOptions, checkpoint: str | Path | None
-) -> None:
-    if output:
-        check_output(output, *data.files(), *filter(None, [checkpoint]), ending=".hpnet")
-
-
-def describe_sales(dataset: Dataset) -> str:
-    return "\n".join([*describe_roles(dataset.schema), "", *describe_rows(dataset), ""])
-
-
-def _save(outcome: Outcome, folder: Path | None, output: str | Path | None, **shown: Any) -> None:
-    if folder:
-        write_outcome(outcome, folder, **shown)
-    if output:
-        outcome.final.save(output)

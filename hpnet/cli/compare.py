@@ -8,7 +8,7 @@ from hpnet.cli.parser import field_help_only_if_asked, plain_errors, quick_impor
 with quick_imports():
     from lightning.pytorch import Trainer
 
-    from hpnet import api
+    from hpnet import running
     from hpnet.cli.fit_options import TrainerParser
     from hpnet.data.options import DataOptions
     from hpnet.estimators.comparison import Comparison
@@ -20,7 +20,7 @@ with quick_imports():
 
 def compare(data: DataOptions, plan: Plan, config: str) -> None:
     comparison = Comparison(plan, data)
-    api.run_comparison(comparison, config, partial(print, flush=True))
+    running.run_comparison(comparison, config, partial(print, flush=True))
     if plan.only_seed is None:
         print(f"\n{format_leaderboard(comparison.leaderboard)}")
         print(describe_outcome(comparison.outcome, comparison.folder, plan.output))

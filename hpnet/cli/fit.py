@@ -7,7 +7,7 @@ from functools import partial
 from hpnet.cli.parser import plain_errors, quick_imports
 
 with quick_imports():
-    from hpnet import api
+    from hpnet import running
     from hpnet.cli.fit_baseline import fit_baseline
     from hpnet.cli.fit_options import FitCLI
     from hpnet.report.outcome import describe_outcome
@@ -30,7 +30,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _fit(cli: FitCLI) -> None:
     output, ckpt_path, weights = (cli.config[name] for name in ("output", "ckpt_path", "weights"))
-    api.check_model_output(output, cli.datamodule.options, ckpt_path or weights)
+    running.check_model_output(output, cli.datamodule.options, ckpt_path or weights)
     training = Training(
         cli.model,
         cli.datamodule.dataset,
@@ -40,7 +40,7 @@ def _fit(cli: FitCLI) -> None:
         lr_scheduler=cli.factory("lr_scheduler"),
     )
     tell = partial(print, flush=True)
-    outcome = api.run_training(training, cli.dumped, output, ckpt_path, weights, tell)
+    outcome = running.run_training(training, cli.dumped, output, ckpt_path, weights, tell)
     if outcome and training.folder:
         written = None if cli.trainer_options["fast_dev_run"] else output
         print(describe_outcome(outcome, training.folder, written))

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from hpnet import api
+from hpnet import running
 from hpnet.cli.parser import Parser
 from hpnet.data.options import DataOptions
 from hpnet.features.dataset import load_dataset
@@ -26,9 +26,9 @@ def fit_baseline(arguments: list[str]) -> None:
     config = parser.parse_args([re.sub(r"^--model\.", "--options.", each) for each in arguments])
     given = parser.instantiate(config)
     regressor = build_model(given["model"], given["options"], given["seed_everything"])
-    api.check_model_output(given["output"], given["data"], None)
+    running.check_model_output(given["output"], given["data"], None)
     dataset, folder = load_dataset(given["data"]), claim_folder(".")
-    print(api.describe_sales(dataset), flush=True)
+    print(running.describe_sales(dataset), flush=True)
     write_text(folder / "config.yaml", parser.dump(config, skip_unset=False))
-    outcome = api.run_baseline(regressor, given["model"], dataset, folder, given["output"])
+    outcome = running.run_baseline(regressor, given["model"], dataset, folder, given["output"])
     print(describe_outcome(outcome, folder, given["output"]))

@@ -108,7 +108,7 @@ def test_a_trial_is_reused_only_for_the_same_options_and_code(small_file, monkey
         hpnet.api.compare("sales.csv", models=["mlp"], trainer=trainer, folder="run", **options)
         return len(list(Path("run/models").glob("*/trial.npz")))
 
-    monkeypatch.setattr("hpnet.api.write_outcome", lambda *_, **__: None)
+    monkeypatch.setattr("hpnet.running.write_outcome", lambda *_, **__: None)
     assert [trials(), trials(trainer={"enable_model_summary": True})] == [1, 1]
     assert trials(trainer={"gradient_clip_val": 0.1}) == 2
     assert trials(EarlyStopping("val_loss", patience=1)) == 3
