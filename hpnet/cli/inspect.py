@@ -102,7 +102,7 @@ def _example(cells: pd.Series) -> pd.Series:
 def _value(column: Column, cell: pd.Series) -> str:
     if column.role == "ignore" or cell.empty:
         return ""
-    if column.role == "identifier":
+    if column.role in ("identifier", "text"):
         return as_text(cell.iloc[0])
     if column.role == "category" or (column.role == "date" and not column.date_format):
         return str(column.labels(cell)[0])
@@ -129,7 +129,7 @@ def config_text(options: DataOptions, schema: Schema) -> str:
     }
     ignored = {name: role for name, role in options.roles.items() if role == "ignore"}
     own = [column for column in schema.columns if not column.source]
-    attributes = [column for column in own if column.role in ("number", "category")]
+    attributes = [column for column in own if column.role in ("number", "category", "text")]
     places = list(dict.fromkeys(c.source or c.name for c in schema.having("coordinate")))
     projected = schema.projection and not schema.projection.degrees
     inferred: dict[str, Any] = {

@@ -9,7 +9,7 @@ import pandas as pd
 from hpnet.data.coordinates import holds_places
 from hpnet.data.grades import given_order, inferred_order
 from hpnet.data.headers import suggests
-from hpnet.data.parts import leading_part
+from hpnet.data.parts import leading_part, opening_area
 from hpnet.data.sale_dates import numeric_date_format
 from hpnet.data.schema import Column, street_of
 from hpnet.data.survey import Survey
@@ -133,6 +133,16 @@ def quantity_columns(survey: Survey, name: str) -> list[Column]:
         return []
     return [
         Column(f"{name} ({unit})", "number", source=name, part=f"unit:{unit}") for unit in units
+    ]
+
+
+def area_columns(survey: Survey, name: str) -> list[Column]:
+    """A number, if the cells begin with an area and go on with remarks."""
+    areas = map_distinct(survey.texts[name][:1000], opening_area)
+    if len(set(areas)) <= 20 or np.mean(areas != "") < 0.85:
+        return []
+    return [
+        Column(f"{name} (area)", "number", unit=usual_unit("", areas), source=name, part="area")
     ]
 
 

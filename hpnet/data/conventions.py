@@ -27,7 +27,9 @@ def _settle_file(survey: Survey, columns: list[Column], delimiter: str) -> None:
         in_file = {"."}
     for column in written:
         marks = shown[column.name]
-        column.unit = usual_unit(column.name, survey.texts.get(column.name, [])[:1000])
+        column.unit = column.unit or usual_unit(
+            column.name, survey.texts.get(column.name, [])[:1000]
+        )
         possible = {mark for mark in marks if mark} or in_file
         open_price = survey.current and column.role == "price" and set(marks) == {None}
         if open_price and possible == {last_mark(marks[None])}:

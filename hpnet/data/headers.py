@@ -49,6 +49,10 @@ _PATTERNS = {
     "amount": r"amount|consideration|value|valeur|valor|waarde",
     "not the whole price": r"\bper\b|unit|sq|m2|list|ask|adj|prev|prior|log|tax|assess|单价",
     "address": r"address|\baddr\b|adresse|direcci|地址",
+    "town": r"\b(city|town|citt[aà]|comune|commune|ville|ciudad|cidade|municip\w+|stadt|ort"
+    r"|gemeinde|kommune?|plaats|miasto|город)\b|城市|市区町村|시군구",
+    "district": r"\b(district|suburb|locality|neighbou?rhood|quartiere?|barrio|bairro|stadtteil"
+    r"|wijk|район)\b",
     "quality": r"grade|grd|qual|cond|rating|energ|\b(epc|dpe|ber|qc|cdu)\b|zustand",
     "zone": r"\bzon|block|sector",
     "person": r"owner|buyer|seller|grantor|grantee|phone|e ?mail|purchaser|vendor|taxpayer"

@@ -1,13 +1,15 @@
 """The typed table that every model reads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hpnet.tables.cells import as_labels
+
+_OPTIONAL = "texts", "words", "address"
 
 
 @dataclass
@@ -29,6 +31,17 @@ class Houses:
     keys: np.ndarray
     """(rows, 3): hashes of the identifier and date (0 without both), of the attributes and any
     date, and of the attributes alone."""
+    texts: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), dtype=object))
+    """(rows, text columns) of passages. A model's past sales have none, so none is saved."""
+    words: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), dtype=np.float32))
+    """(rows, numbers): the texts as a model reads them, once its encoder has filled them in."""
+    address: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), dtype=np.uint64))
+    """(rows, 4): hashes of the town, district, street and building, 0 where unknown."""
+
+    def __post_init__(self) -> None:
+        for name in _OPTIONAL:
+            if len(empty := getattr(self, name)) != len(self):
+                setattr(self, name, np.zeros((len(self), 0), dtype=empty.dtype))
 
     def __len__(self) -> int:
         return len(self.row)
@@ -38,7 +51,12 @@ class Houses:
 
     @classmethod
     def join(cls, parts: Sequence["Houses"]) -> "Houses":
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        """The houses of all the parts. Texts, words and addresses stay if every part has them."""
+        columns = {f.name: [getattr(part, f.name) for part in parts] for f in fields(cls)}
+        for name in _OPTIONAL:
+            if not all(each.shape[1] for each in columns[name]):
+                del columns[name]
+        return cls(**{name: np.concatenate(each) for name, each in columns.items()})
 
     @property
     def located(self) -> np.ndarray:

@@ -18,10 +18,10 @@ def is_typed_json(source: object) -> bool:
 def with_absent_columns(frame: pd.DataFrame, schema: Schema, typed: Iterable[str]) -> pd.DataFrame:
     """JSON omits what is unknown, so add those columns. A misspelt `typed` name is an error."""
     used = schema.inputs()
-    known = used + schema.names("date")
+    known = used + schema.names("date") + schema.optional_inputs()
     absent = [name for name in known if not match_column(name, frame.columns)]
     require(
-        not set(used) <= set(absent),
+        not used or not set(used) <= set(absent),
         f"Give at least one of the model's columns: {listing(used, 30)}.",
     )
     for key in typed:

@@ -8,7 +8,7 @@ from hpnet.errors import listing, require
 from hpnet.tables.options import FileOptions
 from hpnet.tables.paths import as_list, find_files
 
-Role = Literal["number", "category", "ignore"]
+Role = Literal["number", "category", "text", "ignore"]
 
 
 Cell = str | int | float | bool

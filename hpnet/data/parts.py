@@ -5,16 +5,31 @@ from typing import Any
 
 import pandas as pd
 
+from hpnet.data.addresses import address_words
 from hpnet.tables.cells import as_label, as_text, map_distinct
 from hpnet.tables.geometry import read_points
 from hpnet.tables.numbers import quantities_in
 
 AXES = ["north", "east"]
+_OPENING_AREA = re.compile(
+    r"(\d{1,3}(?:[., ]\d{3})+|\d+)(?:[.,]\d\d?)? ?(?:(m2|mq|qm|sq\.? ?m)|sq\.? ?ft|ft2)\b"
+)
 
 
 def part_of(cells: pd.Series, part: str) -> pd.Series:
-    """One part of each cell: `north`, `east`, `unit:NAME`, or `leading:CHARACTERS TO DROP`."""
+    """One part of each cell.
+
+    Args:
+        cells: The source column.
+        part: `north`, `east`, `words`, `address`, `area`, `unit:NAME` or `leading:N`, which drops
+            the last N characters.
+    """
     kind, _, detail = part.partition(":")
+    if kind == "words":
+        return cells
+    if kind in ("address", "area"):
+        read = address_words if kind == "address" else opening_area
+        return pd.Series(map_distinct(cells, read), cells.index, dtype="str")
     if kind in AXES:
         return pd.Series(read_points(cells)[:, AXES.index(kind)], cells.index)
     if kind == "unit":
@@ -22,6 +37,12 @@ def part_of(cells: pd.Series, part: str) -> pd.Series:
     else:
         texts = map_distinct(cells, lambda cell: leading_part(cell, int(detail)))
     return pd.Series(texts, cells.index, dtype="str")
+
+
+def opening_area(cell: Any) -> str:
+    """`1.400 m² - see the plan` gives `1400 m2`. No area is written to three decimal places."""
+    found = _OPENING_AREA.match(as_text(cell).casefold())
+    return re.sub(r"\D", "", found[1]) + (" m2" if found[2] else " sqft") if found else ""
 
 
 def _quantity(text: str, unit: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from hpnet.data import attributes, identifiers
+from hpnet.data import attributes, identifiers, texts
 from hpnet.data.attributes import FREE_TEXT, PERSONAL, attribute
 from hpnet.data.conventions import settle_numbers
 from hpnet.data.coordinates import find_coordinates, fit_projection, holds_places
@@ -72,6 +72,8 @@ class _Inference:
                 column.unknown_codes = attributes.unknown_codes(values)
         if coordinates := schema.having("coordinate"):
             schema.projection = fit_projection(survey, coordinates)
+        if survey.current:
+            texts.add_address(survey, schema)
         schema.sources, schema.joins = survey.origin.sources, survey.origin.joins
         schema.notes = survey.notes
         return schema
@@ -118,6 +120,9 @@ class _Inference:
             elif column.role == "number":
                 column.date_format = attributes.attribute_date_format(survey, name)
                 column.order = inferred_order(name, survey.texts[name].tolist())
+            elif column.role == "text":
+                require(survey.current, "Release 0.2 read no text. Leave out --data.rules_of.")
+                column.listed = texts.is_list(survey, name)
             elif column.role == "category" and suggests(name, "address"):
                 column.street = attribute(survey, name).street
 
@@ -166,14 +171,10 @@ class _Inference:
             "Give --data.only both coordinates, or neither.",
         )
         for name, column in self.columns.items():
-            used = column.role in ("date", "coordinate", "number", "category")
-            if only and name not in only and (used or self._is_splittable(column)):
+            used = column.role in ("date", "coordinate", "number", "category", "text")
+            readable = column.note == FREE_TEXT and self.survey.current
+            if only and name not in only and (used or readable):
                 column.role, column.note = "ignore", "excluded"
-
-    def _is_splittable(self, column: Column) -> bool:
-        postcode = attributes.is_postcode(self.survey, column.name)
-        parts = attributes.quantity_columns(self.survey, column.name)
-        return column.note == FREE_TEXT and self.survey.current and bool(postcode or parts)
 
     def _parts(self, column: Column, inferred: list[str]) -> list[Column]:
         """The column, and after it any columns that are read out of it."""
@@ -187,7 +188,25 @@ class _Inference:
             kept = column.role == "category"
         elif text and survey.current and name in inferred:
             parts = attributes.quantity_columns(survey, name)
+            parts = parts or attributes.area_columns(survey, name)
         if parts and not kept:
             note = f"read as {listing(part.name for part in parts)}"
             column = replace(column, role="ignore", note=note)
+        elif (
+            text
+            and survey.current
+            and not parts
+            and (name in inferred or column.role == "category")
+        ):
+            return self._read_for_words(column)
         return [column, *parts]
+
+    def _read_for_words(self, column: Column) -> list[Column]:
+        """Free text becomes a text. A category that lists features gets one beside it."""
+        name, listed = column.name, texts.is_list(self.survey, column.name)
+        if column.role == "category":
+            items = Column(f"{name} (items)", "text", source=name, part="words", listed=True)
+            return [column, items] if listed else [column]
+        if listed or texts.is_prose(self.survey, name):
+            return [Column(name, "text", listed=listed)]
+        return [column]

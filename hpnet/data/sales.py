@@ -20,6 +20,7 @@ from hpnet.data.roles import IDENTIFIER, infer_schema
 from hpnet.data.schema import Schema
 from hpnet.data.selection import wanted_labels
 from hpnet.data.splits import TEST, TRAIN, VALIDATION, canonical_order, split_sales
+from hpnet.data.texts import PART_OF_ADDRESS
 from hpnet.data.wording import Wording
 from hpnet.errors import HpnetError, listing, naming, require
 from hpnet.tables.cells import find_column, unread_cells
@@ -107,7 +108,7 @@ def _build(table: pd.DataFrame, options: DataOptions, fewest_sales: int) -> Spli
         sales = schema.read(cells)[order]
         unread = {name: unread[name] for name in unread if name not in schema.names("ignore")}
     require(
-        schema.having("number", "category", "coordinate"),
+        schema.having("number", "category", "coordinate", "text"),
         "No column describes the houses. `hpnet inspect` shows why each was left out.",
     )
     rival = read_rival(table, options.rival, schema)[order] if options.rival else None
@@ -140,8 +141,14 @@ def _first_screening(
 
 
 def _deed_names(schema: Schema) -> list[str]:
-    """The unused columns, such as a deed's number, that tell one sale from another."""
-    return [c.name for c in schema.having("ignore") if c.note in (IDENTIFIER, FREE_TEXT)]
+    """The columns, such as a deed's number or a text, that tell one sale from another."""
+    notes = IDENTIFIER, FREE_TEXT, PART_OF_ADDRESS
+    unused = [
+        c.name
+        for c in schema.having("ignore")
+        if c.note in notes and not (c.note == PART_OF_ADDRESS and suggests(c.name, "house number"))
+    ]
+    return unused + [column.name for column in schema.having("text") if not column.source]
 
 
 def _require_in_every_file(schema: Schema, table: pd.DataFrame) -> None:

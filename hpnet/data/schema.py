@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hpnet.data.addresses import read_addresses
 from hpnet.data.grades import NO_GRADE, ranks
 from hpnet.data.headers import suggests
 from hpnet.data.houses import Houses, sale_keys
@@ -33,6 +34,7 @@ from hpnet.tables.decimals import given_decimal
 from hpnet.tables.numbers import DEGREES, read_numbers
 from hpnet.tables.options import FileOptions
 from hpnet.tables.origin import row_labels
+from hpnet.tables.passages import BLANK, read_passages
 
 _SAMPLE_ROWS = 1000
 _HOUSE_NUMBER = re.compile(r"\b(?:apt|unit|flat|no)\b\.? ?\S+|#\S+|\b\d+[a-z]?\b|[,/-]")
@@ -42,7 +44,7 @@ _HOUSE_NUMBER = re.compile(r"\b(?:apt|unit|flat|no)\b\.? ?\S+|#\S+|\b\d+[a-z]?\b
 class Column:
     name: str
     role: str
-    """price, date, coordinate, identifier, number, category or ignore."""
+    """price, date, coordinate, identifier, number, category, text or ignore."""
     decimal: str = "."
     unit: str = ""
     date_format: str = ""
@@ -62,6 +64,8 @@ class Column:
     """The file's column that this one is read out of, if it is not one of the file's own."""
     part: str = ""
     """Which part of the source's cells; see `parts.part_of`."""
+    listed: bool = False
+    """Whether a text's cells are lists of features."""
 
     def cells(self, table: pd.DataFrame) -> pd.Series:
         """This column of `table`, or its part of the source column."""
@@ -104,6 +108,8 @@ class Schema:
     """The labels that the training sales were chosen by."""
     notes: list[str] = field(default_factory=list)
     """What reading the training files found, such as the sales that a join did not match."""
+    address: dict[str, list[str]] = field(default_factory=dict)
+    """The columns that make up the address; see `addresses.read_addresses`."""
 
     def row_labels(self, rows: Any) -> np.ndarray:
         """Rows of the training files as text: `12` or, with several files, `2019.csv:12`."""
@@ -116,6 +122,12 @@ class Schema:
         return [
             name for name in dict.fromkeys(c.source or c.name for c in used) if name not in counts
         ]
+
+    def optional_inputs(self) -> list[str]:
+        """The texts and parts of the address, which are read if a later file has them."""
+        parts = {name for names in self.address.values() for name in names}
+        read = [c.source or c.name for c in self.columns if c.role == "text" or c.name in parts]
+        return [name for name in dict.fromkeys(read) if name not in self.inputs()]
 
     def with_parts(self, table: pd.DataFrame) -> pd.DataFrame:
         """The table, with the columns that are read out of others."""
@@ -155,7 +167,14 @@ class Schema:
         day = sale_days(self.having("date"), table)
         keys = sale_keys(np.column_stack([numbers, coordinates]), categories, day, identifier)
         row = table.index.to_numpy() if table.index.dtype.kind == "i" else np.arange(rows)
-        return Houses(numbers, categories, place, day, price, identifier, row, keys)
+        texts = np.full((rows, len(self.having("text"))), BLANK, dtype=object)
+        for at, column in enumerate(self.having("text")):
+            if column.name in table:
+                texts[:, at] = read_passages(table[column.name], column.listed)
+        houses = Houses(numbers, categories, place, day, price, identifier, row, keys, texts)
+        if self.address:
+            houses.address = read_addresses(table, self.address)
+        return houses
 
     def unread(self, table: pd.DataFrame, houses: Houses) -> dict[str, np.ndarray]:
         """For each column with cells that `read` could not use, a mask of their rows."""
@@ -173,7 +192,7 @@ class Schema:
         return unread
 
     def align(self, table: pd.DataFrame, *, needs_date: bool = True) -> pd.DataFrame:
-        """A table under this schema's names. It may lack the price, date and identifier.
+        """A table under this schema's names. It may lack the price, date, identifier and texts.
 
         Args:
             table: Houses under their own file's headers.
@@ -190,9 +209,8 @@ class Schema:
         found = {name: find_column(name, headers, purpose) for name in used}
         constants = [column for column in self.columns if column.constant]
         counts = [join["count"] for join in self.joins if join["count"]]
-        for name in (
-            self.names("price", "date", "identifier") + [c.name for c in constants] + counts
-        ):
+        optional = self.names("price", "date", "identifier") + [c.name for c in constants]
+        for name in optional + counts + self.optional_inputs():
             if header := match_column(name, headers):
                 found[name] = header
         dates = self.names("date")

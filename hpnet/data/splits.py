@@ -9,7 +9,8 @@ from hpnet.data.houses import Houses
 from hpnet.data.options import DataOptions
 from hpnet.errors import require
 from hpnet.tables.cells import as_labels
-from hpnet.tables.dates import to_dates
+from hpnet.tables.dates import DAYS_IN_YEAR, to_dates
+from hpnet.tables.sketches import copies, merged_groups
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
 _CROWD = 5
@@ -37,6 +38,8 @@ def split_sales(sales: Houses, options: DataOptions) -> tuple[np.ndarray, str]:
     groups = pd.factorize(sales.keys[:, 1])[0]
     if not options.rules_of:
         groups = _with_crowds_parted(groups, sales.identifier)
+    reposted = copies(sales.texts)
+    groups = merged_groups(groups, reposted)
     newest = _newest(sales, options.test_share)
     kind = options.split if options.split != "auto" else "time" if newest.any() else "random"
     if kind == "parcel":
@@ -46,14 +49,15 @@ def split_sales(sales: Houses, options: DataOptions) -> tuple[np.ndarray, str]:
         )
         parcels = pd.factorize(as_labels(pd.Series(sales.identifier, dtype="str")))[0]
         groups = np.where(sales.identifier == "", -1 - groups, parcels)
+        groups = merged_groups(groups, reposted)
     if kind == "time":
         require(
             newest.any(),
             "A time split needs sales on several dates. Give --data.date, or --data.split random.",
         )
-        test = newest
+        test = _with_earlier_postings(newest, sales.day, reposted)
         name = "the newest sales ({} to {})".format(
-            *to_dates([sales.day[test].min(), sales.day[test].max()])
+            *to_dates([sales.day[newest].min(), sales.day[newest].max()])
         )
     else:
         test = _draw(groups, options.test_share * len(sales), random)
@@ -73,6 +77,15 @@ def _with_crowds_parted(groups: np.ndarray, identifiers: np.ndarray) -> np.ndarr
     parted = groups.copy()
     parted[crowded] = len(groups) + homes.groupby(["group", "name"]).ngroup()
     return parted
+
+
+def _with_earlier_postings(newest: np.ndarray, days: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """A listing's copies go with it. The same words over a year before are of another sale."""
+    if not len(pairs):
+        return newest
+    listings = merged_groups(np.arange(len(days)), pairs)
+    recent = ~(days < days[newest].min() - DAYS_IN_YEAR)
+    return newest | (np.isin(listings, listings[newest]) & recent)
 
 
 def validation_rows(rows: int, share: float | None = None) -> int:

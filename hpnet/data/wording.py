@@ -49,7 +49,7 @@ class Wording:
         wording = cls(
             _currency(schema.having("price")[0]) if options.currency is None else options.currency,
             {column.name: _spellings(column, column.cells(table)) for column in labelled},
-            _address_columns(table, schema, options),
+            address_columns(table, schema, options),
         )
         if wording.address_columns:
             keys, first = np.unique(_sale_keys(sales), return_index=True)
@@ -109,7 +109,7 @@ def _spellings(column: Column, cells: pd.Series) -> dict[str, str]:
     return {label: text for label, text in usual.items() if label != text}
 
 
-def _address_columns(table: pd.DataFrame, schema: Schema, options: DataOptions) -> list[str]:
+def address_columns(table: pd.DataFrame, schema: Schema, options: DataOptions) -> list[str]:
     headers = list(table.columns)
     if options.address == "none":
         for name in schema.names("identifier"):

@@ -17,6 +17,7 @@ from hpnet.estimators.fitting import Fitted, fit_model
 from hpnet.estimators.plan import Candidate, Plan
 from hpnet.evaluation.metrics import score
 from hpnet.features.dataset import Dataset
+from hpnet.tables.sketches import copies, merged_groups
 from hpnet.training import FCNN, Regressor, tensorboard
 from hpnet.valuation.attributes import AttributePredictor
 from hpnet.valuation.class_paths import class_path
@@ -128,7 +129,7 @@ class Recipe:
         )
 
     def _cross_validate(self, setting: dict[str, Any], folds: int) -> np.ndarray:
-        train, sales = self.dataset.train, self.dataset.train.sales
+        train, sales = self.dataset.train, self.dataset.train_with_texts
         values = np.empty(len(sales))
         splitter = GroupKFold(folds, shuffle=True, random_state=self.dataset.options.split_seed)
         for used, rows in splitter.split(values, groups=fold_groups(self.dataset)):
@@ -209,7 +210,7 @@ class Recipe:
 
 def fold_groups(dataset: Dataset) -> np.ndarray:
     """Sales that cannot be told apart share a fold, or one would give the other's price away."""
-    return dataset.train.sales.keys[:, 1]
+    return merged_groups(dataset.train.sales.keys[:, 1], copies(dataset.texts))
 
 
 def _members(predictor: Predictor, rows: slice) -> Predictor:

@@ -25,11 +25,12 @@ from hpnet.features.credibility import (
     review_sales,
 )
 from hpnet.features.encoding import Encoding
-from hpnet.features.hedonic import Hedonic
+from hpnet.features.hedonic import Hedonic, fit_hedonic
 from hpnet.features.increasing_columns import named_increasing
 from hpnet.features.market_index import MarketIndex
 from hpnet.features.recognition import timing_columns
 from hpnet.features.similarity import Similarity
+from hpnet.features.text import Prices, TextEncoder
 from hpnet.features.training_sales import TrainingSales
 
 
@@ -50,13 +51,15 @@ class Dataset:
     """For each column, the rows whose cells could not be read."""
     doubted: Houses
     """The training rows that were left out for their prices."""
-    rival: np.ndarray | None = None
+    rival: np.ndarray | None
     """Someone else's values of the test rows."""
+    texts: np.ndarray
+    """The training rows' passages, which `train` does not hold, since it is saved."""
     wording: Wording = field(default_factory=Wording)
 
     @cached_property
     def similarity(self) -> Similarity:
-        return Similarity.fit(self.train.sales, self.encoding, self.hedonic)
+        return Similarity.fit(self.train.sales, self.encoding, self.hedonic, self.train.text)
 
     @cached_property
     def calibrating(self) -> Houses:
@@ -83,15 +86,30 @@ class Dataset:
 
     def refitted(self, rows: np.ndarray) -> "Dataset":
         """This data set for a fold: everything is learnt afresh from these of its training rows."""
-        sales, built = self.train.sales[rows], self.train.built
+        sales, built = self.train_with_texts[rows], self.train.built
         encoding = Encoding.fit(sales)
         review = review_sales(sales, encoding, built, replace(self.options, screen=False))
-        train = _training_sales(sales, review, built, self.schema, self.options)
-        return replace(self, encoding=encoding, hedonic=review.hedonic, train=train)
+        train, texts = _training_sales(sales, review, built, self.schema, self.options)
+        train = _reading_text(train, texts, encoding, review.residuals[review.reasons == ""])
+        return replace(self, encoding=encoding, hedonic=review.hedonic, train=train, texts=texts)
+
+    def with_text_encoder(self, earlier: TextEncoder | None) -> "Dataset":
+        """This data set with its texts encoded as an earlier run's were, whose network goes on."""
+        train = replace(self.train, text=None)
+        train.sales = replace(train.sales, words=train.sales.words[:, :0])
+        if earlier:
+            residuals = fit_hedonic(train.sales, self.encoding).residuals
+            train = _reading_text(train, self.texts, self.encoding, residuals, earlier)
+        return replace(self, train=train)
+
+    @property
+    def train_with_texts(self) -> Houses:
+        """The training rows as they were read, for another encoder to give them their words."""
+        return replace(self.train.sales, texts=self.texts, words=self.train.sales.words[:, :0])
 
     @cached_property
     def _widened(self) -> tuple[TrainingSales, pd.DataFrame]:
-        groups = [self.train.sales, self.validation, self.test]
+        groups = [self.train_with_texts, self.validation, self.test]
         groups += [] if self.options.rules_of else [self.doubted]
         sales, built = Houses.join(groups), self.train.built
         parts = np.repeat([TRAIN, VALIDATION, TEST, -1][: len(groups)], list(map(len, groups)))
@@ -99,7 +117,10 @@ class Dataset:
         review.reasons[parts == TRAIN] = ""
         held = screened_rows(sales[parts >= 0], parts[parts >= 0], review.reasons[parts >= 0])
         review.reasons[parts < 0] = "doubted"
-        widened = _training_sales(sales, review, built, self.schema, self.options)
+        widened, texts = _training_sales(sales, review, built, self.schema, self.options)
+        if self.train.text:
+            residuals = review.residuals[review.reasons == ""]
+            widened = _reading_text(widened, texts, self.encoding, residuals, self.train.text)
         # The same base as the training index, so that values keep their meaning.
         days = self.train.sales.day
         shift = np.mean(self.train.index(days) - widened.index(days), where=_usable(days))
@@ -112,6 +133,10 @@ class Dataset:
         digest = hashlib.sha256(self.train.index.levels.round(4).tobytes())
         for part in (self.train.sales, self.validation, self.test):
             digest.update(f"{len(part)}".encode() + part.keys.tobytes() + part.price.tobytes())
+            digest.update(part.address.tobytes())
+        for texts in (self.texts, self.validation.texts, self.test.texts):
+            for passage in texts.ravel():
+                digest.update(passage.tokens)
         return digest.hexdigest()[:16]
 
 
@@ -136,13 +161,14 @@ def load_dataset(
         if (split.kept(part) & sales.dated).sum() >= 2:
             split.reasons[split.kept(part) & ~sales.dated] = NO_DATE
     named_increasing(split.schema, options)  # Refused now, and not after training.
+    past, texts = _training_sales(train, review, built, split.schema, options)
     return Dataset(
         options,
         split.schema,
         encoding,
         review.hedonic,
         review.construction,
-        _training_sales(train, review, built, split.schema, options),
+        _reading_text(past, texts, encoding, review.residuals[review.reasons == ""]),
         sales[split.kept(VALIDATION)],
         sales[split.kept(TEST)],
         split.split_name,
@@ -150,19 +176,41 @@ def load_dataset(
         split.unread,
         train[review.reasons != ""],
         None if split.rival is None else split.rival[split.kept(TEST)],
+        texts,
         split.wording,
     )
 
 
 def _training_sales(
     sales: Houses, review: Review, built: int, schema: Schema, options: DataOptions
-) -> TrainingSales:
+) -> tuple[TrainingSales, np.ndarray]:
+    """The sales that pass the review, and apart from them their texts."""
     index = review.hedonic.index
     if not options.market_index:
         index = MarketIndex.flat(np.minimum(sales.day, index.last_day))
-    return TrainingSales(
-        sales, index, review.credibility, review.adjusted(sales), built, timing_columns(schema)
-    )[review.reasons == ""]
+    kept, bare = review.reasons == "", replace(sales, texts=sales.texts[:, :0])
+    past = TrainingSales(
+        bare, index, review.credibility, review.adjusted(sales), built, timing_columns(schema)
+    )
+    return past[kept], sales.texts[kept]
+
+
+def _reading_text(
+    past: TrainingSales,
+    texts: np.ndarray,
+    encoding: Encoding,
+    residuals: np.ndarray,
+    earlier: TextEncoder | None = None,
+) -> TrainingSales:
+    """The sales with their words and an encoder, which is new or else `earlier` refitted."""
+    if not texts.shape[1]:
+        return past
+    sales = replace(past.sales, texts=texts)
+    prices = Prices(past.values(sales), residuals)
+    text, words = (
+        earlier.refitted(sales, prices) if earlier else TextEncoder.fit(sales, encoding, prices)
+    )
+    return replace(past, sales=replace(past.sales, words=words), text=text)
 
 
 def _usable(days: np.ndarray) -> np.ndarray:

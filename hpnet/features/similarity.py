@@ -1,13 +1,16 @@
 """What makes two houses comparable, and houses described in those terms."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from hpnet.data.addresses import BUILDING
 from hpnet.data.houses import Houses
+from hpnet.features.addresses import address_codes, address_points
 from hpnet.features.encoding import Encoding
 from hpnet.features.hedonic import Hedonic, spread_out
+from hpnet.features.text import TextEncoder
 from hpnet.tables.dates import DAYS_IN_YEAR
 
 _SEARCH_ATTRIBUTES = 5
@@ -32,9 +35,15 @@ class Similarity:
     stand_in: int
     """The category, such as a postcode, that best places a house with no coordinates; or -1."""
     stand_in_places: np.ndarray
+    words: list[int] = field(default_factory=list)
+    """The scores of texts by which a house and its comparables are compared."""
+    by_address: bool = False
+    """Whether addresses say which sales are near, since there are no coordinates."""
 
     @classmethod
-    def fit(cls, sales: Houses, encoding: Encoding, hedonic: Hedonic) -> "Similarity":
+    def fit(
+        cls, sales: Houses, encoding: Encoding, hedonic: Hedonic, text: TextEncoder | None = None
+    ) -> "Similarity":
         strength = abs(hedonic.slopes)
         attributes = np.argsort(-strength, kind="stable")[:_GRID_ATTRIBUTES]
         weights = np.sqrt(strength[attributes[:_SEARCH_ATTRIBUTES]] / (strength.sum() or 1))
@@ -59,7 +68,13 @@ class Similarity:
             points,
             _reach(place),
             *stand_in,
+            [span.start for span in text.spans] if text else [],
+            bool(sales.address.size) and not sales.located.any(),
         )
+
+    @property
+    def grid_categories(self) -> int:
+        return len(self.categories) + (BUILDING + 1) * self.by_address
 
     def describe(self, houses: Houses) -> "Description":
         codes = self.encoding.codes(houses)
@@ -70,15 +85,21 @@ class Similarity:
         origin = self.encoding.setting[2].inputs.mean()
         years = np.nan_to_num((houses.day - origin) / DAYS_IN_YEAR)
         compared = attributes[:, self.attributes]
-        grid = [place / self.reach, years, ~houses.located, codes[:, self.categories], compared]
+        grid = [place / self.reach, years, ~houses.located, codes[:, self.categories]]
+        grid += [address_codes(houses)] if self.by_address else []
+        grid += [compared, houses.words[:, self.words]]
         area = [
             points[codes[:, at]]
             for at, points in zip(self.categories, self.category_points, strict=False)
         ]
         where = np.column_stack(area) if area else place / self.reach
         what = np.column_stack([compared[:, : len(self.weights)] * self.weights, 0.3 * years])
+        if self.by_address:
+            # The categories still say which homes are alike.
+            what = np.column_stack([what[:, :-1], where / 4, what[:, -1]])
+            where = address_points(houses.address)
         return Description(
-            np.column_stack([attributes, setting]),
+            np.column_stack([attributes, setting, houses.words]),
             codes,
             np.column_stack(grid).astype(np.float32),
             where.astype(np.float32),

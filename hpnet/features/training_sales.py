@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from hpnet.data.houses import Houses
+from hpnet.features.addresses import Gazetteer
 from hpnet.features.market_index import MarketIndex
+from hpnet.features.text import TextEncoder
 
 Derived = TypeVar("Derived")
 
@@ -27,6 +29,8 @@ class TrainingSales:
     """The position of the year of building among the numbers, or -1."""
     timing: list[int]
     """The positions of numbers, such as a month of sale, that tell one sale from another."""
+    text: TextEncoder | None = None
+    """Turns texts into `Houses.words`, as it did for these sales."""
 
     def __getitem__(self, rows: Any) -> "TrainingSales":
         return replace(
@@ -37,8 +41,17 @@ class TrainingSales:
         )
 
     def prepared(self, houses: Houses) -> Houses:
-        """The houses as a model reads them: dated within the period of the sales."""
-        return replace(houses, day=self.index.within(houses.day))
+        """The houses as a model reads them: in the sales' period, placed, and with words."""
+        houses = replace(self.with_words(houses), day=self.index.within(houses.day))
+        if houses.address.size and not houses.located.all() and self.sales.located.any():
+            houses.place = self.gazetteer.places(houses)
+        return replace(houses, words=self.text.completed(houses)) if self.text else houses
+
+    def with_words(self, houses: Houses) -> Houses:
+        """The houses with their texts encoded, unless they already are."""
+        if not self.text or houses.words.shape[1]:
+            return houses
+        return replace(houses, words=self.text.encode(houses))
 
     def values(self, sales: Houses) -> np.ndarray:
         """What models learn: log price with the market's level taken out."""
@@ -65,6 +78,10 @@ class TrainingSales:
         if id(owner) not in self._derived:
             self._derived[id(owner)] = owner, build()  # Holding the owner keeps its id in use.
         return self._derived[id(owner)][1]
+
+    @cached_property
+    def gazetteer(self) -> Gazetteer:
+        return Gazetteer(self.sales)
 
     @cached_property
     def _derived(self) -> dict[int, tuple[object, Any]]:
@@ -100,11 +117,14 @@ class Query:
     unaided: bool = False
     """Whether a model that cites comparables is to give its value before any comparison."""
 
+    def __post_init__(self) -> None:
+        self.asked = self.past.with_words(self.asked)
+
     @cached_property
     def houses(self) -> Houses:
         """The houses as the model reads them."""
-        houses = self.past.prepared(self.asked)
-        return houses if self.shown is None else replace(houses, numbers=self.shown)
+        shown = self.asked if self.shown is None else replace(self.asked, numbers=self.shown)
+        return self.past.prepared(shown)
 
     @cached_property
     def days(self) -> np.ndarray:

@@ -11,6 +11,7 @@ from hpnet.report.summary import describe_rows
 from hpnet.tables.files import write_json
 from hpnet.tables.writing import write_table
 from hpnet.valuation.outcome import Outcome
+from hpnet.valuation.phrases import market_phrases
 from hpnet.valuation.scoring import Scorecard
 
 
@@ -29,6 +30,7 @@ def study_of(card: Scorecard, **sections: Any) -> Study:
         rival_ratios=card.rival_ratios,
         contest=card.contest,
         drift=card.drift,
+        phrases=market_phrases(card.valuer, card.sales),
         **shown,  # type: ignore[arg-type]
     )
 

@@ -42,6 +42,8 @@ class Study:
     outlook: Outlook | None = None
     importance: dict[str, float] | None = None
     """The rise in RMSLE when each column is shuffled."""
+    phrases: pd.DataFrame | None = None
+    """From `market_phrases`."""
     history: dict[str, Curves] = field(default_factory=dict)
     """Model name -> series name -> (epoch, value)."""
     leaderboard: pd.DataFrame | None = None

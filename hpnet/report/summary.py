@@ -9,7 +9,7 @@ from hpnet.features.dataset import Dataset
 
 def roles_table(schema: Schema) -> pd.DataFrame:
     ordered = schema.having(
-        "price", "date", "coordinate", "identifier", "number", "category", "ignore"
+        "price", "date", "coordinate", "identifier", "number", "category", "text", "ignore"
     )
     return pd.DataFrame(
         [(column.name, column.role, _reading(column, schema)) for column in ordered],
@@ -48,6 +48,8 @@ def describe_rows(dataset: Dataset) -> list[str]:
 def _reading(column: Column, schema: Schema) -> str:
     if column.role == "ignore":
         return column.note
+    if column.listed:
+        return "a list of features"
     if column.order:
         return "a grade, read as its rank"
     unit = column.unit

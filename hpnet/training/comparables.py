@@ -73,10 +73,10 @@ class ComparablesCNN(Regressor):
             similarity, options["nearest"], options["alike"], values.mean(), values.std() or 1.0
         )
         return comparison, {
-            "inputs": len(encoding.curves) + len(encoding.flagged) + 3,
+            "inputs": len(encoding.curves) + len(encoding.flagged) + 3 + sales.words.shape[1],
             "levels": [len(levels) for levels in encoding.levels],
-            "grid_categories": len(similarity.categories),
-            "grid_attributes": len(similarity.attributes),
+            "grid_categories": similarity.grid_categories,
+            "grid_attributes": len(similarity.attributes) + len(similarity.words),
             "consensus": not dataset.options.rules_of,
             "sales": len(sales),
         }

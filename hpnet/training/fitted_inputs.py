@@ -11,6 +11,7 @@ import torch
 from hpnet.data.houses import Houses
 from hpnet.errors import require
 from hpnet.features.dataset import Dataset
+from hpnet.features.text import TextEncoder
 from hpnet.valuation.model_file import content_bytes, content_of
 
 _FEWEST_HELD_OUT = 2
@@ -31,10 +32,14 @@ class FittedInputs:
     """Hashes of the sales that earlier runs trained and validated these weights on."""
     seen: dict[str, np.ndarray] = field(default_factory=dict)
     """The same, with this run's."""
+    text: TextEncoder | None = None
+    """The terms and topics that the network's inputs from text stand for."""
 
     @classmethod
     def of(cls, encoder: Any, shape: dict[str, Any], dataset: Dataset) -> "FittedInputs":
-        return cls(encoder, shape, _columns(dataset), _mean_value(dataset)).meeting(dataset)
+        text = dataset.train.text.outline() if dataset.train.text else None
+        inputs = cls(encoder, shape, _columns(dataset), _mean_value(dataset), text=text)
+        return inputs.meeting(dataset)
 
     def meeting(self, dataset: Dataset) -> "FittedInputs":
         own = {"train": _hashes(dataset.train.sales), "validation": _hashes(dataset.validation)}
@@ -45,9 +50,9 @@ class FittedInputs:
         """These inputs for a run that takes the weights on to other sales."""
         for role, names in _columns(dataset).items():
             require(
-                names == self.columns[role],
-                f"The network learnt from the {role} columns {self.columns[role]}, but these sales "
-                f"have {names}. Match them with --data.only and --data.roles.",
+                names == self.columns.get(role, []),
+                f"The network learnt from the {role} columns {self.columns.get(role, [])}, but "
+                f"these sales have {names}. Match them with --data.only and --data.roles.",
             )
         return replace(self, earlier=self.seen, mean_value=_mean_value(dataset))
 
@@ -71,7 +76,10 @@ class FittedInputs:
             validation=validation[~old_validation],
             test=test[~old_test],
             rival=None if dataset.rival is None else dataset.rival[~old_test],
-        )
+            texts=np.vstack(
+                [dataset.texts, validation.texts[old_validation], test.texts[old_test]]
+            ),
+        ).with_text_encoder(self.text)
 
     @cached_property
     def packed(self) -> torch.Tensor:
@@ -85,7 +93,7 @@ class FittedInputs:
 
 
 def _columns(dataset: Dataset) -> dict[str, list[str]]:
-    return {role: list(dataset.schema.names(role)) for role in ("number", "category")}
+    return {role: list(dataset.schema.names(role)) for role in ("number", "category", "text")}
 
 
 def _mean_value(dataset: Dataset) -> float:

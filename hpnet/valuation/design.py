@@ -116,6 +116,7 @@ class Design:
         for levels, codes in zip(encoding.levels, encoding.codes(houses).T, strict=True):
             # The commonest level, code 1, is the one that the others are measured against.
             blocks.append(codes[:, None] == np.arange(2, min(len(levels), _ONE_HOT_LEVELS + 1)))
+        blocks.append(houses.words)
         if self.neighbourhood:
             blocks.append(self.neighbourhood.columns(query))
         return np.column_stack(blocks).astype(np.float32)

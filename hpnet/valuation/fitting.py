@@ -17,6 +17,7 @@ from hpnet.valuation.novelty import Familiarity
 from hpnet.valuation.predictor import Prediction, Predictor
 from hpnet.valuation.provenance import Provenance
 from hpnet.valuation.valuer import Valuer
+from hpnet.valuation.without_text import WithoutText
 
 _SAMPLE_ROWS = 2000
 _HORIZON_DAYS = 183
@@ -28,6 +29,7 @@ def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valu
     columns = increasing_columns(dataset.schema, past.sales, dataset.hedonic, dataset.options)
     increasing = Increasing.fit(predictor, past, encoding, columns)
     familiarity = Familiarity.fit(dataset.schema, past.sales, encoding, dataset.hedonic)
+    held = past.with_words(held)
     prediction = increasing.predict(predictor, past.query(held))
     level = past.level_at_sale(held) + dataset.construction(held, past)[0]
     calibration = Calibration.fit(
@@ -37,6 +39,12 @@ def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valu
         held.price,
         dataset.options.tier_correction,
     )
+
+    def scores(sales: Houses) -> np.ndarray:
+        found = increasing.predict(predictor, past.query(sales))
+        novelty = familiarity.assess(sales, dataset.schema, past)
+        return calibration.scores(found, novelty, np.log(held.price) - level)
+
     valuer = Valuer(
         name,
         dataset.schema,
@@ -50,6 +58,7 @@ def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valu
         calibration,
         Provenance.of(dataset, prediction.value),
         Memory.from_unseen(prediction.value + level - np.log(held.price)),
+        without_text=WithoutText.fit(past, held, scores),
         wording=dataset.wording,
     )
     return replace(

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from hpnet.data.addresses import BUILDING
 from hpnet.data.houses import Houses
 
 SAMPLE_ROWS = 400
@@ -31,14 +32,15 @@ class GapCosts:
 
         Args:
             unplaced: Which houses have no coordinates, though the sales do.
-            gaps: (houses, numbers + categories), true for a cell that the model cannot use.
+            gaps: From `Novelty.gaps`.
         """
+        gaps, addressed = gaps[:, :-1], gaps[:, -1]
         main = np.zeros(len(self.effects), dtype=bool)
         main[np.argsort(-self.effects, kind="stable")[:_MEASURED_COLUMNS]] = True
         if self.stand_in >= 0:
             main[self.sample.numbers.shape[1] + self.stand_in] = True
         shift, variance = np.zeros(len(gaps)), (gaps & ~main) @ (1.5 * self.effects) ** 2
-        patterns = np.column_stack([unplaced, gaps & main])
+        patterns = np.column_stack([unplaced, addressed, gaps & main])
         lacking = np.flatnonzero(patterns.any(axis=1))
         distinct, which = np.unique(patterns[lacking], axis=0, return_inverse=True)
         for at, pattern in enumerate(distinct):
@@ -52,12 +54,17 @@ class GapCosts:
     def _values(self, pattern: np.ndarray) -> np.ndarray:
         if (key := pattern.tobytes()) not in self._measured:
             sample = self.sample
-            unplaced, numbers, categories = np.split(pattern, [1, 1 + sample.numbers.shape[1]])
+            unplaced, addressed = pattern[:2]
+            numbers, categories = np.split(pattern[2:], [sample.numbers.shape[1]])
+            address = sample.address * (addressed or not unplaced)
+            if unplaced:
+                address[:, BUILDING:] = 0  # A past sale's building would place it exactly.
             blanked = replace(
                 sample,
                 place=np.where(unplaced, np.nan, sample.place),
                 numbers=np.where(numbers, np.nan, sample.numbers),
                 categories=np.where(categories, "", sample.categories),
+                address=address,
             )
             self._measured[key] = self.value(blanked)
         return self._measured[key]

@@ -20,11 +20,17 @@ def permutation_importance(valuer: Valuer, sales: Houses) -> dict[str, float]:
     columns |= {
         name: ("categories", np.s_[:, at]) for at, name in enumerate(schema.names("category"))
     }
+    if text := valuer.past.text:
+        for column, span in zip(text.columns, text.spans, strict=True):
+            columns[schema.names("text")[column.column]] = ("words", np.s_[:, span])
     if schema.projection:
         columns[" and ".join(schema.names("coordinate"))] = ("place", np.s_[:, :])
+    if valuer.similarity.by_address:
+        columns["the address"] = ("address", np.s_[:, :])
     sales = sales[
-        random.permutation(len(sales))[: np.clip(_HOUSES_VALUED // len(columns), 50, 500)]
+        random.permutation(len(sales))[: np.clip(_HOUSES_VALUED // max(len(columns), 1), 50, 500)]
     ]
+    sales = valuer.past.with_words(sales)
     variants = [sales]
     for part, cells in columns.values():
         shuffled = getattr(sales, part).copy()

@@ -27,6 +27,9 @@ STORED = {
         "features.papers.attributes": "Attribute Attributes PriceScale",
         "features.similarity": "Similarity",
         "features.training_sales": "TrainingSales",
+        "features.text": "ColumnEncoder TextEncoder",
+        "features.text_folds": "Folds",
+        "features.vocabulary": "Vocabulary",
         "features.encoding": "Curve Encoding Levels",
         "data.houses": "Houses",
         "data.wording": "Wording",
@@ -48,6 +51,7 @@ STORED = {
         "valuation.predictor": "Average Prediction",
         "valuation.stored_network": "StoredNetwork",
         "valuation.valuer": "Valuer",
+        "valuation.without_text": "WithoutText",
     }.items()
     for name in names.split()
 }

@@ -32,7 +32,8 @@ class Novelty:
     """Variance of log price that held-out sales do not show, since they lack these faults."""
     warnings: Warnings
     gaps: np.ndarray
-    """(rows, numbers + categories): cells that the sales nearly always had, and the house lacks."""
+    """(rows, numbers + categories + 1): cells that the house lacks and most sales had.
+    The last column marks the houses that are placed by their address."""
     recency: np.ndarray | float = 0.0
     """1 on the model's date and after it, falling to 0 for the distant past."""
 
@@ -76,16 +77,17 @@ class Familiarity:
 
     def assess(self, houses: Houses, schema: Schema, past: TrainingSales) -> Novelty:
         rows, experience = len(houses), self.experience(past)
-        gaps = np.zeros((rows, len(self.effects)), dtype=bool)
+        gaps = np.zeros((rows, len(self.effects) + 1), dtype=bool)
         found = Novelty(np.zeros((rows, 2)), np.zeros(rows), {}, gaps)
         distance, near = experience.neighbours(houses)
         if experience.has_places:
+            found.gaps[:, -1] = ~houses.located & ~np.isnan(past.gazetteer.places(houses)[:, 0])
             _assess_place(found, houses.located, distance, experience)
         self._assess_numbers(found, houses, schema.names("number"), experience)
         self._assess_sizes(found, experience.misfits(houses, near), schema.names("number"))
         self._assess_categories(found, houses, schema.names("category"), experience)
         given = np.column_stack([~np.isnan(houses.numbers), houses.categories != ""])
-        described = given.sum(axis=1) > 0 if given.size else houses.located
+        described = given.sum(axis=1) > 0 if given.size else houses.located | bool(past.text)
         found.note(Reason("nothing describes the home", "none"), ~described, 0.0)
         if len(past.index.days):
             _assess_date(found, houses.day, past.index)
@@ -140,7 +142,8 @@ def _assess_place(
 ) -> None:
     usual, furthest = experience.usual_distances
     found.features[:, 0] = np.log(0.3 + np.minimum(distance, furthest) / usual) * located
-    found.note(Reason("no coordinates"), ~located, 0.0)
+    found.note(Reason("no coordinates"), ~located & ~found.gaps[:, -1], 0.0)
+    found.note(Reason("no coordinates, so placed by its address"), found.gaps[:, -1], 0.0)
     outside, elsewhere = (located & (distance > times * furthest) for times in (1, _ELSEWHERE))
     for grade, rows in ("low", outside & ~elsewhere), ("none", elsewhere):
         reason = Reason("outside the area of the sales", grade)

@@ -32,6 +32,7 @@ from hpnet.valuation.provenance import Provenance
 from hpnet.valuation.rates import Rates
 from hpnet.valuation.terms import Terms
 from hpnet.valuation.warnings import USELESS_FSD, Reason, Warnings, confidence, warning_texts
+from hpnet.valuation.without_text import WithoutText
 
 _ROWS_AT_ONCE = 100_000
 
@@ -63,6 +64,7 @@ class Valuer:
     calibration: Calibration
     provenance: Provenance
     memory: Memory = field(default_factory=Memory)
+    without_text: WithoutText = field(default_factory=WithoutText)
     scores: dict[str, Any] = field(default_factory=dict)
     """The content of its run's metrics.json."""
     wording: Wording = field(default_factory=Wording)
@@ -168,7 +170,8 @@ class Valuer:
         half, deviation = self.calibration.widths(
             prediction, novelty, self._months_ahead(query.days), terms.coverage
         )
-        half, deviation = np.minimum(half, 10), np.minimum(deviation, 2)
+        wider = self.without_text(query)
+        half, deviation = np.minimum(wider * half, 10), np.minimum(wider * deviation, 2)
         decimals = max(2, 7 - int(self.calibration.centre / np.log(10)))
         fsd = np.sqrt(np.expm1(deviation**2)).round(5)
         novelty.note(Reason("the sales leave its value wide open", "none"), fsd > USELESS_FSD, 0.0)

@@ -35,7 +35,7 @@ def read(tmp_path, columns, target="price", **options):
         ("PARCELNO", 622_280_070_620 + 7 * ROWS, "identifier"),
         ("id", ROWS, "identifier"),
         ("", ROWS, "ignore"),
-        ("remarks", [f"A lovely home, number {row} of its kind" for row in ROWS], "ignore"),
+        ("remarks", [f"A lovely home, number {row} of its kind" for row in ROWS], "text"),
         ("owner", [f"Person {chr(65 + row % 20)}" for row in ROWS], "ignore"),
         ("country", ["NO"] * 60, "ignore"),
     ],

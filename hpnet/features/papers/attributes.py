@@ -136,7 +136,8 @@ def _centre_and_spread(pixels: np.ndarray, scaling: str) -> np.ndarray:
 
 
 def _columns(houses: Houses) -> list[np.ndarray]:
-    return [*houses.numbers.T, *houses.place.T[::-1], houses.day, *houses.categories.T]
+    measures = [*houses.numbers.T, *houses.place.T[::-1], houses.day]
+    return [*measures, *houses.categories.T, *houses.words.T]
 
 
 def _column_names(schema: Schema) -> list[str]:
@@ -154,7 +155,7 @@ def _all_pixels(attributes: list[Attribute], houses: Houses) -> np.ndarray:
 def _fit_attributes(
     houses: Houses, target: np.ndarray, schema: Schema, options: AttributeOptions
 ) -> Iterator[Attribute]:
-    names = _column_names(schema)
+    names = _column_names(schema) + [""] * houses.words.shape[1]
     declared = {
         find_column(name, filter(None, names), _OPTION): text
         for name, text in options.types.items()

@@ -35,6 +35,7 @@ def assess(
         if isinstance(logger, TensorBoardLogger):
             figure = draw_distributions(gan.dataset, real, generated)
             logger.experiment.add_figure("gan/distributions", figure, close=False)
+            real, generated = map(gan.dataset.train.prepared, (real, generated))
             matrices = draw_matrices(attributes.pixels(real), attributes.pixels(generated), layout)
             logger.experiment.add_image("gan/pixel_matrices", matrices, dataformats="HW")
     return found
