@@ -9,6 +9,7 @@ COMMANDS = {
     "fit": "Train and score one network",
     "compare": "Train several models, rank them and average them",
     "predict": "Add an estimate and a range to each house in a file",
+    "serve": "Serve a web page and an API that value houses",
     "evaluate": "Score a saved model on new sales",
     "backtest": "Fit at several past dates, and score what followed",
     "revalue": "Value every parcel, and check the changes from previous values",

@@ -15,7 +15,7 @@ from support import ROOT, python
 from hpnet.__main__ import main
 
 LAYERS = ["tables", "data", "features", "networks", "evaluation", "valuation", "training"]
-LAYERS += ["estimators", "report", "running", "api", "cli"]
+LAYERS += ["estimators", "report", "running", "api", "server", "cli"]
 BANNED = {
     "tables": {"lightning", "torch"},
     "features": {"lightning", "torch"},

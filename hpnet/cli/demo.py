@@ -1,5 +1,6 @@
 """The main job, on a simulated market: no real sale is involved."""
 
+import shlex
 from pathlib import Path
 
 from hpnet.cli.parser import Parser, plain_errors
@@ -40,3 +41,4 @@ def _demo(folder: Path, rows: int) -> None:
     print(
         table.assign(true_value=unsold.value).to_string(index=False, float_format="{:,.0f}".format)
     )
+    print(f"\nTo value houses in a browser:\n\n$ hpnet serve --model {shlex.quote(model)}")

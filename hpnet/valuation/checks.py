@@ -9,7 +9,7 @@ from hpnet.errors import HpnetError
 from hpnet.valuation.experience import Experience
 from hpnet.valuation.warnings import Reason, Warnings
 
-_FEWEST_ROWS = 10
+FEWEST_ROWS = 10
 _FEWEST_VALUES = 5
 _MOST_ROWS = 2000
 _OTHER_UNIT = 5
@@ -47,7 +47,7 @@ def other_kinds(table: pd.DataFrame, schema: Schema, experience: Experience) -> 
 
 def refuse_other_units(houses: Houses, schema: Schema, experience: Experience) -> None:
     """Refuse a file in which a whole column of sizes is many times too small or too large."""
-    if len(houses) < _FEWEST_ROWS:
+    if len(houses) < FEWEST_ROWS:
         return
     houses = houses[:: len(houses) // _MOST_ROWS + 1]
     misfits = experience.misfits(houses, experience.neighbours(houses)[1])
@@ -55,7 +55,7 @@ def refuse_other_units(houses: Houses, schema: Schema, experience: Experience) -
     for at, (ratios, _) in misfits.items():
         known, bounds = np.isfinite(ratios), experience.bounds[at]
         values = houses.numbers[known, at]
-        if len(values) < _FEWEST_ROWS or len(np.unique(values)) < _FEWEST_VALUES:
+        if len(values) < FEWEST_ROWS or len(np.unique(values)) < _FEWEST_VALUES:
             continue
         small, usual, large = np.nanquantile(
             experience.past.sales.numbers[:, at], [0.005, 0.5, 0.995]

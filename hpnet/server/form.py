@@ -1,0 +1,88 @@
+"""The questions that the page asks, and its map, from the model's own columns and sales."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hpnet.data.schema import Column
+from hpnet.report.plain_names import plain_name
+from hpnet.valuation.sheet import leading_attributes
+from hpnet.valuation.valuer import Valuer
+
+_MOST_CHOICES = 3000
+_MOST_POINTS = 20_000
+
+
+def describe_fields(valuer: Valuer) -> list[dict[str, Any]]:
+    """The fields of a house, those that matter most first.
+
+    Each has a `name`, a `label`, a `kind` (number, grade, label, date, text or passage), any
+    `choices`, a `typical` value, and whether it is `leading`.
+    """
+    schema, sales, leading = valuer.schema, valuer.past.sales, leading_attributes(valuer)
+    attributes = list(
+        zip(
+            schema.having("number", "category"),
+            [*sales.numbers.T, *sales.categories.T],
+            strict=True,
+        )
+    )
+    ranked = [attributes[at] for at in np.argsort(-valuer.familiarity.effects, kind="stable")]
+    ranked.sort(key=lambda pair: [*leading, pair[0].name].index(pair[0].name))
+    others = [(column, None) for column in schema.having("text", "coordinate", "identifier")]
+    counts = {join["count"] for join in schema.joins}
+    fields: dict[str, dict[str, Any]] = {}
+    for column, values in ranked + others:
+        name = column.source or column.name
+        if name not in counts and (name not in fields or not column.source):
+            first = column.name in leading or fields.get(name, {}).get("leading", False)
+            field = {"name": name, "label": plain_name(name), "leading": first, "choices": []}
+            fields[name] = field | {"typical": ""} | _answers(valuer, column, values)
+    return list(fields.values())
+
+
+def _answers(valuer: Valuer, column: Column, values: np.ndarray | None) -> dict[str, Any]:
+    if column.source or values is None:
+        kinds = {"text": "passage", "coordinate": "text" if column.source else "number"}
+        return {"kind": kinds.get(column.role, "text")}
+    if column.role == "category":
+        labels = pd.Series(values[values != ""]).value_counts().index[:_MOST_CHOICES]
+        written = valuer.wording.as_written(column.name, labels)
+        choices = sorted(written, key=lambda text: (len(text) * text.isdecimal(), text.casefold()))
+        return {"kind": "label", "choices": choices, "typical": next(iter(written), "")}
+    known = np.sort(values[~np.isnan(values)])
+    (typical,) = valuer.wording.as_written(
+        column.name, column.text([known[len(known) // 2] if len(known) else np.nan])
+    )
+    if column.order:
+        choices = valuer.wording.as_written(column.name, column.order)
+        return {"kind": "grade", "choices": choices, "typical": typical}
+    return {"kind": "date" if column.date_format else "number", "typical": typical}
+
+
+def describe_map(valuer: Valuer) -> dict[str, Any] | None:
+    """The sales as points in kilometres, and how to turn a point into the model's coordinates."""
+    projection, sales = valuer.schema.projection, valuer.past.sample(_MOST_POINTS)
+    if not projection or not sales.located.any():
+        return None
+    sales, (north, east) = sales[sales.located], valuer.schema.having("coordinate")
+    step = projection.to_kilometres(
+        np.array([projection.north + 1]), np.array([projection.east + 1])
+    )
+    area = None
+    if (at := valuer.similarity.stand_in) >= 0:
+        name = valuer.schema.names("category")[at]
+        codes, labels = pd.factorize(sales.categories[:, at])
+        area = {
+            "name": name,
+            "codes": codes.tolist(),
+            "labels": valuer.wording.as_written(name, labels),
+        }
+    return {
+        "points": sales.place.round(3).tolist(),
+        "centre": [projection.east, projection.north],
+        "km_per_unit": step[0].tolist(),
+        "fields": [north.source] if north.source else [east.name, north.name],
+        "area": area,
+    }

@@ -1,0 +1,124 @@
+"""From the JSON of a request to houses, with every fault traced to its field."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hpnet.data.houses import Houses
+from hpnet.data.schema import Schema
+from hpnet.errors import listing, suggest
+from hpnet.server.refusals import Refusal
+from hpnet.server.settings import MOST_CHARACTERS
+from hpnet.tables.cells import match_column, unread_cells
+from hpnet.tables.options import FileOptions
+from hpnet.valuation.terms import Terms
+from hpnet.valuation.valuer import Valuer
+from hpnet.valuation.warnings import Warnings
+
+Record = dict[str, Any]
+_LARGEST_NUMBER = 1e30
+_UNREAD = " could not be read"
+
+
+class RecordReader:
+    """Checks requests against one model's columns."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema, self.inputs = schema, schema.inputs()
+        self.known = dict.fromkeys(column.source or column.name for column in schema.columns)
+        measured = schema.having("number", "coordinate")
+        self.numbers = {c.name for c in measured if not (c.order or c.date_format or c.source)}
+        # A house that is described without its parcel's table is one building.
+        self.defaults = {join["count"]: 1 for join in schema.joins if join["count"]}
+
+    def records(self, body: bytes, most: int) -> list[Record]:
+        """The houses in a request's body, under the model's own column names."""
+        try:
+            houses = json.loads(body)
+        except (ValueError, RecursionError) as error:
+            raise Refusal(f"The body is not valid JSON: {error}.", "body", status=400) from error
+        if not isinstance(houses, list) or not all(isinstance(each, dict) for each in houses):
+            example = json.dumps([{self.inputs[0]: None}], ensure_ascii=False)
+            raise Refusal(f"Send a JSON list of houses, such as {example}.", "body")
+        if len(houses) > most:
+            raise Refusal(f"Send at most {most:,} houses, not {len(houses):,}.", "body", status=413)
+        return [self._record(house, at) for at, house in enumerate(houses)]
+
+    def can_share_a_table(self, records: list[Record]) -> bool:
+        """Whether these are read the same beside others. Decimal marks are judged by the table."""
+        texts = (c for r in records for n, c in r.items() if n in self.numbers and type(c) is str)
+        return not any("," in text or "." in text for text in texts)
+
+    def frame(self, records: Sequence[Record]) -> pd.DataFrame:
+        """A table with every column that the model needs."""
+        columns = {}
+        for name in dict.fromkeys([*self.inputs, *(name for each in records for name in each)]):
+            cells = [record.get(name) for record in records]
+            plain = name in self.numbers and not any(type(cell) is str for cell in cells)
+            columns[name] = np.array(cells, dtype=float if plain else object)
+        return pd.DataFrame(columns, copy=False)
+
+    def _record(self, house: Record, at: int) -> Record:
+        record, strangers = dict(self.defaults), []
+        for key, cell in house.items():
+            name = key if key in self.known else match_column(key[:200], self.known)
+            if name is None:
+                strangers.append(key)
+                if len(strangers) > len(self.known) + 500:
+                    raise Refusal("This house has too many unknown fields.", "body", at)
+            elif name != key and (name in house or name in record):
+                raise Refusal(f"{name!r} is given twice.", "body", at, key)
+            elif fault := _fault(cell):
+                raise Refusal(f"{key!r} must be {fault}.", "body", at, key)
+            else:
+                record[name] = cell
+        # Beside a whole record an unknown field is only a passenger, as it is in `predict`.
+        wanted = self.inputs + self.schema.names("date") if strangers else []
+        if any(name not in record for name in wanted):
+            key = strangers[0][:200]
+            message = f"The model has no column {key!r}. {suggest(key, wanted)}"
+            raise Refusal(message, "body", at, key)
+        if not any(name in record for name in self.inputs):
+            message = f"Give at least one of the model's columns: {listing(self.inputs, 30)}."
+            raise Refusal(message, "body", at)
+        return record
+
+
+def _fault(cell: Any) -> str:
+    """What the cell should have been, or ''."""
+    if isinstance(cell, str):
+        if len(cell) > MOST_CHARACTERS:
+            return f"at most {MOST_CHARACTERS:,} characters long"
+        return "" if cell.encode(errors="ignore").decode() == cell else "valid Unicode"
+    if isinstance(cell, list | dict):
+        return "a number, a text or null"
+    return "" if cell is None or abs(cell) < _LARGEST_NUMBER else "a finite number"
+
+
+def read_strictly(
+    valuer: Valuer, frame: pd.DataFrame, terms: Terms, reading: FileOptions | None = None
+) -> tuple[Houses, Warnings]:
+    """`Valuer.read`, but a cell that cannot be read is refused: a caller can mend it at once."""
+    houses, warnings = valuer.read(frame, reading, terms)
+    unread = {
+        reason.text.removesuffix(_UNREAD): rows
+        for reason, rows in warnings.items()
+        if reason.text.endswith(_UNREAD) and rows.any()
+    }
+    if not houses.located.all():
+        for column in valuer.schema.having("coordinate"):
+            cells = frame[name := column.source or column.name]
+            unread[name] = unread_cells(cells, column.numbers(column.cells(frame)))
+    for column in valuer.schema.columns:
+        name = column.source or column.name
+        if (rows := unread.get(name, unread.get(column.name))) is not None and rows.any():
+            at = int(rows.argmax())
+            wanted = "a date, as YYYY-MM-DD" if column.date_format else "a number"
+            wanted = f"one of {listing(column.order, 30)}" if column.order else wanted
+            wanted = "written as it was in the sales" if column.source else wanted
+            message = f"{name!r} must be {wanted}, not {str(frame[name].iloc[at])[:80]!r}."
+            raise Refusal(message, "body", at, name)
+    return houses, warnings
