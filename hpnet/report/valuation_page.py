@@ -6,9 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from hpnet.errors import listing
 from hpnet.report.comparables_map import comparables_map
+from hpnet.report.plain_names import plain_name
 from hpnet.report.rendering import money_format, number, render, write_page
 from hpnet.valuation.sheet import Sheet
+from hpnet.valuation.terms import REJECTED
+
+_SPARE_LINES = 14
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,32 @@ def _content(sheet: Sheet, letterhead: Letterhead) -> dict[str, Any]:
         "sheet": sheet,
         "currency": currency,
         "prepared_by": letterhead.prepared_by,
+        "warning": _plain_warning(sheet),
+        "crowded": _is_crowded(sheet),
         "form": form,
         "amount": amount,
         "map": comparables_map(places.reshape(-1, 2), len(shown)),
     }
+
+
+def _plain_warning(sheet: Sheet) -> str:
+    """The warnings with plain names, and the gaps as one. Rejections have a line of their own."""
+    unknown, rest = [], []
+    names = sorted(sheet.attributes, key=len, reverse=True)
+    for reason in sheet.valued["warning"].split("; "):
+        name = next((name for name in names if reason.startswith(f"{name} ")), "")
+        if name and not sheet.attributes[name] and reason.startswith(f"{name} is missing"):
+            unknown.append(plain_name(name))
+        elif reason and reason != REJECTED.text:
+            rest.append(plain_name(name) + reason.removeprefix(name))
+    return "; ".join(rest + [f"not known: {listing(unknown, 8)}"] * bool(unknown))
+
+
+def _is_crowded(sheet: Sheet) -> bool:
+    """Whether long labels must be cut to one line, so that the page prints on one sheet."""
+    wrapped = sum(
+        len(plain_name(name)) > 20 or max(map(len, [*cells, sheet.attributes[name]])) > 10
+        for name, cells in sheet.grid.cells.items()
+    )
+    notices = [len(_plain_warning(sheet)) / 120, len(sheet.rejected) / 2, len(sheet.phrases) / 4]
+    return wrapped + sum(lines + 2 for lines in notices if lines) > _SPARE_LINES

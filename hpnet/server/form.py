@@ -30,7 +30,12 @@ def describe_fields(valuer: Valuer) -> list[dict[str, Any]]:
     )
     ranked = [attributes[at] for at in np.argsort(-valuer.familiarity.effects, kind="stable")]
     ranked.sort(key=lambda pair: [*leading, pair[0].name].index(pair[0].name))
-    others = [(column, None) for column in schema.having("text", "coordinate", "identifier")]
+    optional = [column for column in schema.columns if column.name in schema.optional_inputs()]
+    others = [
+        (column, None) for column in optional + schema.having("text", "coordinate", "identifier")
+    ]
+    # Without a map, the address is what places a home.
+    leading += [c.name for c in optional if c.role == "text" or not schema.projection]
     counts = {join["count"] for join in schema.joins}
     fields: dict[str, dict[str, Any]] = {}
     for column, values in ranked + others:

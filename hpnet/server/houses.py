@@ -28,6 +28,7 @@ class RecordReader:
 
     def __init__(self, schema: Schema) -> None:
         self.schema, self.inputs = schema, schema.inputs()
+        self.telling = self.inputs + schema.optional_inputs()
         self.known = dict.fromkeys(column.source or column.name for column in schema.columns)
         measured = schema.having("number", "coordinate")
         self.numbers = {c.name for c in measured if not (c.order or c.date_format or c.source)}
@@ -41,7 +42,7 @@ class RecordReader:
         except (ValueError, RecursionError) as error:
             raise Refusal(f"The body is not valid JSON: {error}.", "body", status=400) from error
         if not isinstance(houses, list) or not all(isinstance(each, dict) for each in houses):
-            example = json.dumps([{self.inputs[0]: None}], ensure_ascii=False)
+            example = json.dumps([{self.telling[0]: None}], ensure_ascii=False)
             raise Refusal(f"Send a JSON list of houses, such as {example}.", "body")
         if len(houses) > most:
             raise Refusal(f"Send at most {most:,} houses, not {len(houses):,}.", "body", status=413)
@@ -76,13 +77,13 @@ class RecordReader:
             else:
                 record[name] = cell
         # Beside a whole record an unknown field is only a passenger, as it is in `predict`.
-        wanted = self.inputs + self.schema.names("date") if strangers else []
+        wanted = self.telling + self.schema.names("date") if strangers else []
         if any(name not in record for name in wanted):
             key = strangers[0][:200]
             message = f"The model has no column {key!r}. {suggest(key, wanted)}"
             raise Refusal(message, "body", at, key)
-        if not any(name in record for name in self.inputs):
-            message = f"Give at least one of the model's columns: {listing(self.inputs, 30)}."
+        if not any(name in record for name in self.telling):
+            message = f"Give at least one of the model's columns: {listing(self.telling, 30)}."
             raise Refusal(message, "body", at)
         return record
 

@@ -79,6 +79,7 @@ def _comparables(valuer: Valuer) -> dict[str, Any]:
     names = valuer.schema.names("number", "category")
     amounts = ["price", "adjusted_price", "weight", "effect", "direct_effect"]
     amounts += [f"{kind}_adjustment" for kind in ("net", "gross", "time", "location")]
+    amounts += ["text_adjustment"] * bool(valuer.past.text)
     sale: dict[str, Any] = dict.fromkeys(["identifier", "address", "date"], _TEXT)
     sale |= {f"{name}_km": {"type": ["number", "null"]} for name in ("distance", "east", "north")}
     sale |= dict.fromkeys(amounts, _AMOUNT)

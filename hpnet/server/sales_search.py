@@ -1,5 +1,6 @@
 """Finding a street or a past sale by typing, and what each puts into the form."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hpnet.data.headers import suggests
 from hpnet.data.schema import street_of
 from hpnet.tables.cells import map_distinct
 from hpnet.tables.dates import to_dates
@@ -61,8 +63,7 @@ class SalesSearch:
         sale, address = self.valuer.past.sales[[at]], self._addresses[at]
         cells = {name: texts[0] for name, texts in attribute_texts(self.valuer, sale).items()}
         cells |= dict.fromkeys(self.valuer.schema.names("identifier"), sale.identifier[0])
-        if len(columns := self.valuer.wording.address_columns) == 1:
-            cells[columns[0]] = address
+        cells = self._address_cells(address) | cells
         date = to_dates(sale.day)[0]
         return {
             "kind": "sale",
@@ -90,6 +91,16 @@ class SalesSearch:
             "title": street.title(),
             "detail": f"a street with {count:,} sale{'s' * (count > 1)}",
             "address": street.title(),
-            "cells": {name: texts[name][0] for name in placing},
+            "cells": self._address_cells(street.title())
+            | {name: texts[name][0] for name in placing},
             "place": place,
         }
+
+    def _address_cells(self, address: str) -> dict[str, str]:
+        """The address under the sales' own columns: whole, or as a house number and the rest."""
+        columns = self.valuer.wording.address_columns
+        if len(columns) > 1 and (numbered := re.fullmatch(r"(\d\S*) (.*)", address)):
+            return dict(zip(columns, numbered.groups(), strict=False))
+        return dict.fromkeys(
+            [name for name in columns if not suggests(name, "house number")][-1:], address
+        )

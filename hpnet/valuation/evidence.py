@@ -1,10 +1,11 @@
 """An estimate taken apart: the house's own value, and each comparable sale with its adjustments."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 from scipy.special import exprel
 
 from hpnet.data.headers import suggests
@@ -36,39 +37,35 @@ class Explanation:
 
 def explain(valuer: "Valuer", found: "Appraisal", terms: Terms) -> Explanation:
     """The evidence for an appraisal that `valuer` made on these terms."""
-    houses, estimate = found.query.asked, np.exp(found.log_estimate)
+    houses, estimate = found.query.houses, np.exp(found.log_estimate)
     house, sale, weight = _citations(found.prediction.evidence, len(valuer.past.sales))
     total_weight, own_value = np.bincount(house, weight, len(houses)), estimate
     if len(house):
-        unaided = valuer.appraise(houses, replace(terms, unaided=True)).log_estimate
+        unaided = valuer.appraise(found.query.asked, replace(terms, unaided=True)).log_estimate
         own_value = np.where(total_weight > 0, np.exp(unaided), estimate)
-    distinct, which = np.unique(sale, return_inverse=True)
-    sold = valuer.past.sales[distinct]
-    price, offset = sold.price[which], sold.place[which] - houses.place[house]
-    at_todays_level = price * np.exp(found.level[house] - valuer.past.level_at_sale(sold)[which])
+    sold, which = _described(valuer, sale)
+    price, offset = valuer.past.sales.price[sale], sold.place[which] - houses.place[house]
+    at_todays_level = price * np.exp(found.level[house] - sold.level[which])
     names = [FOR_ATTRIBUTE + name for name in valuer.schema.names("number", "category")]
+    names += ["text_adjustment"] * bool(valuer.past.text)
     gaps = np.zeros((1 + len(names), 0))
     if len(house):
-        gaps = valuer.rates(houses).take(house, axis=1) - valuer.rates(sold).take(which, axis=1)
+        gaps = valuer.rates(houses).take(house, axis=1) - sold.premiums.take(which, axis=1)
     total_gap = gaps.sum(axis=0)
     adjusted = at_todays_level * np.exp(total_gap)
     # The gaps add up in logs. This factor, the logarithmic mean, makes them add up in money.
     gaps *= at_todays_level * exprel(total_gap)
     direct = weight * (adjusted - own_value[house])
     allowance = estimate - own_value - np.bincount(house, direct, len(houses))
-
-    def texts(values: np.ndarray) -> pd.api.extensions.ExtensionArray:
-        return pd.array(values, dtype="str").take(which)
-
     columns = {
         "house": house,
         "sale": sale,
-        "identifier": texts(sale_names(sold, valuer.schema)),
-        "address": texts(valuer.wording.addresses_of(sold)),
+        "identifier": sold.identifier.take(which),
+        "address": sold.address.take(which),
         "distance_km": np.hypot(*offset.T),
         "east_km": offset[:, 0],
         "north_km": offset[:, 1],
-        "date": texts(to_dates(sold.day)),
+        "date": sold.date.take(which),
         "price": price,
         "adjusted_price": adjusted,
         "weight": weight,
@@ -80,6 +77,38 @@ def explain(valuer: "Valuer", found: "Appraisal", terms: Terms) -> Explanation:
         **dict(zip(["location_adjustment", *names], gaps, strict=True)),
     }
     return Explanation(estimate, own_value, pd.DataFrame(columns, copy=False), allowance)
+
+
+class _Sold(NamedTuple):
+    """What the evidence needs of some past sales."""
+
+    identifier: ExtensionArray
+    address: ExtensionArray
+    date: ExtensionArray
+    place: np.ndarray
+    level: np.ndarray
+    premiums: np.ndarray
+
+    @classmethod
+    def of(cls, valuer: "Valuer", sales: Houses) -> "_Sold":
+        read = valuer.past.prepared(sales)
+        return cls(
+            pd.array(sale_names(sales, valuer.schema), dtype="str"),
+            pd.array(valuer.wording.addresses_of(sales), dtype="str"),
+            pd.array(to_dates(sales.day), dtype="str"),
+            read.place,
+            valuer.past.level_at_sale(sales),
+            valuer.rates(read) if len(sales) else np.zeros((0, 0)),
+        )
+
+
+def _described(valuer: "Valuer", cited: np.ndarray) -> tuple[_Sold, np.ndarray]:
+    """Some sales, and the position of each cited one among them."""
+    past = valuer.past
+    if len(cited) > len(past.sales) / 4:
+        # The pieces of a long file cite most sales again and again.
+        return past.derived(valuer.rates, lambda: _Sold.of(valuer, past.sales)), cited
+    return _Sold.of(valuer, past.sales[cited]), np.arange(len(cited))
 
 
 def fit_rates(valuer: "Valuer") -> rates.Rates:
@@ -96,7 +125,7 @@ def fit_rates(valuer: "Valuer") -> rates.Rates:
         named = any(suggests(column.name, meaning) for meaning in ("quality", "bathrooms", "size"))
         if column.order or (named and trends[at] > 0):
             rising.add(at)
-    return rates.Rates.fit(sample, values, encoding, rising, valuer.similarity.stand_in)
+    return rates.Rates.fit(query.houses, values, encoding, rising, valuer.similarity.stand_in)
 
 
 def _citations(evidence: Evidence | None, sales: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

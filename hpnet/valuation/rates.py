@@ -51,6 +51,8 @@ class Rates:
     """For each number, its premium at each knot of its encoded values."""
     missing: np.ndarray
     """For each of the encoding's flagged numbers, what its absence adds."""
+    words: np.ndarray
+    """The slope of each number that stands for the texts."""
     levels: list[np.ndarray]
     """For each category, the premium of each level."""
     surface: Surface | None
@@ -67,7 +69,7 @@ class Rates:
         """Fit the rates to some houses' values.
 
         Args:
-            houses: A sample of the past sales.
+            houses: A sample of the past sales, as the model reads them.
             values: The log value of each, before any comparison and on one date.
             encoding: The training rows' encoding.
             rising: The positions of the numbers of which more is never worth less.
@@ -75,7 +77,9 @@ class Rates:
         """
         encoded, codes = encoding.attributes(houses).astype(float), encoding.codes(houses)
         knots = _knots(encoded, encoding)
-        design = np.hstack([*map(_pieces, encoded.T, knots), encoded[:, len(knots) :]])
+        design = np.hstack(
+            [*map(_pieces, encoded.T, knots), encoded[:, len(knots) :], houses.words]
+        )
         owner = np.repeat(np.arange(len(knots)), [len(each) - 1 for each in knots])
         surface, located = None, houses.located
         if located.sum() > 2 * _NEIGHBOURS:
@@ -111,11 +115,12 @@ class Rates:
             np.append(0, np.cumsum(slopes[: len(owner)][owner == at] * np.diff(each)))
             for at, each in enumerate(knots)
         ]
-        parts = knots, premiums, slopes[len(owner) :], levels, surface, local[located]
+        missing, words = np.split(slopes[len(owner) :], [len(encoding.flagged)])
+        parts = knots, premiums, missing, words, levels, surface, local[located]
         return cls(encoding, *parts, stand_in, unplaced)
 
     def __call__(self, houses: Houses) -> np.ndarray:
-        """(1 + numbers + categories, houses): the log premium of the place and each attribute."""
+        """(lines, houses): the log premium of the place, each attribute, and any texts."""
         encoded, codes = self.encoding.attributes(houses).T, self.encoding.codes(houses).T
         numbers = list(map(np.interp, encoded, self.knots, self.premiums))
         for at, premium in zip(self.encoding.flagged, self.missing, strict=True):
@@ -126,7 +131,8 @@ class Rates:
             location[houses.located] = (
                 self.surface.weights(houses.place[houses.located]) @ self.local
             )
-        return np.array([location, *numbers, *map(np.take, self.levels, codes)])
+        texts = [houses.words @ self.words] if len(self.words) else []
+        return np.array([location, *numbers, *map(np.take, self.levels, codes), *texts])
 
 
 def _knots(encoded: np.ndarray, encoding: Encoding) -> list[np.ndarray]:

@@ -12,6 +12,7 @@ from hpnet.tables.cells import words
 from hpnet.tables.dates import to_dates
 from hpnet.tables.origin import Origin
 from hpnet.valuation.evidence import FOR_ATTRIBUTE, Explanation, attribute_texts
+from hpnet.valuation.phrases import house_phrases
 from hpnet.valuation.terms import Terms, sale_names
 from hpnet.valuation.valuer import Valuer
 
@@ -29,7 +30,7 @@ class Grid:
     cells: dict[str, list[str]]
     """The attributes that have a line."""
     adjustments: np.ndarray
-    """(lines, sales): time, location, each of `cells`, and then all other attributes together."""
+    """(lines, sales): time, location, text, each of `cells`, and the other attributes together."""
     merged: int
     """How many attributes the last line stands for."""
 
@@ -52,6 +53,8 @@ class Sheet:
     own_weight: float
     rejected: list[dict[str, Any]]
     """The identifier, address, date and price of each sale that the user rejected."""
+    phrases: dict[str, float]
+    """What the phrases of the house's own text add, as shares of its value."""
     currency: str
     price_column: str
     model: str
@@ -79,7 +82,7 @@ def sheets_of(
     """
     own, rows = attribute_texts(valuer, houses), (origin or Origin()).row_labels(houses.row)
     addresses, leading = valuer.wording.addresses_in(frame), leading_attributes(valuer)
-    sheets = []
+    phrases, sheets = house_phrases(valuer, houses).set_index("phrase"), []
     for at, valued in enumerate(values.to_dict("records")):
         cited = explanation.comparables[explanation.comparables["house"] == at]
         shown, others = cited[:SALES_IN_GRID], cited[SALES_IN_GRID:]
@@ -98,6 +101,7 @@ def sheets_of(
             parts=_round_parts(parts, unit),
             own_weight=max(1 - cited["weight"].sum(), 0),
             rejected=_rejected(valuer, terms),
+            phrases=phrases["effect"][phrases["house"] == at].to_dict(),
             currency=valuer.wording.currency,
             price_column=valuer.schema.names("price")[0],
             model=valuer.provenance.identifier,
@@ -123,7 +127,8 @@ def _grid(valuer: Valuer, shown: pd.DataFrame, leading: list[str], unit: float) 
     differing.sort(key=lambda name: -abs(amounts[name]).sum())
     names = list(dict.fromkeys(leading + differing))[:_ATTRIBUTES_IN_GRID] if len(shown) else []
     merged = [amounts[name] for name in differing if name not in names]
-    lines = [shown["time_adjustment"], shown["location_adjustment"], *map(amounts.get, names)]
+    text = shown.get("text_adjustment", np.zeros(len(shown)))
+    lines = [shown["time_adjustment"], shown["location_adjustment"], text, *map(amounts.get, names)]
     adjustments = _round_parts(np.array([*lines, sum(merged, np.zeros(len(shown)))]), unit)
     sales = shown.assign(
         adjusted_price=shown["price"] + adjustments.sum(axis=0),

@@ -15,6 +15,9 @@ from hpnet.errors import HpnetError, require
 from hpnet.features.training_sales import Query, TrainingSales
 from hpnet.tables.cells import as_label, as_labels
 from hpnet.tables.dates import to_day
+from hpnet.valuation.warnings import Reason
+
+REJECTED = Reason("the user rejected some sales", "high")
 
 
 @dataclass(frozen=True)

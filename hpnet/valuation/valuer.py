@@ -30,7 +30,7 @@ from hpnet.valuation.novelty import Familiarity, Novelty
 from hpnet.valuation.predictor import Prediction, Predictor
 from hpnet.valuation.provenance import Provenance
 from hpnet.valuation.rates import Rates
-from hpnet.valuation.terms import Terms
+from hpnet.valuation.terms import REJECTED, Terms
 from hpnet.valuation.warnings import USELESS_FSD, Reason, Warnings, confidence, warning_texts
 from hpnet.valuation.without_text import WithoutText
 
@@ -220,7 +220,7 @@ class Valuer:
         )
         if len(terms.reject) and len(houses):
             require(prediction.evidence, "This model cites no comparables, so it can reject none.")
-            novelty.note(Reason("the user rejected some sales", "high"), np.ones_like(unplaced), 0)
+            novelty.note(REJECTED, np.ones_like(unplaced), 0)
         value = self.calibration.corrected(prediction.value + for_gaps) + for_land
         return Appraisal(query, prediction, novelty, value + level, level)
 

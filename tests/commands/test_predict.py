@@ -116,7 +116,7 @@ def test_a_page_has_the_tables_warnings_and_the_summary_counts_the_unvalued(run,
     houses.assign(lot="big", latitude=[45, 45, 45, 60]).to_csv("houses.csv", index=False)
     predict.main([*arguments(run), "--explain"])
     assert "1 have confidence none" in capsys.readouterr().out
-    assert "lot could not be read" in Path("valued_pages/row_2.html").read_text()
+    assert "Lot could not be read" in Path("valued_pages/row_2.html").read_text()
 
 
 def test_several_files_a_join_and_a_filter(run, unseen, capsys):

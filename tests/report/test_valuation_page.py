@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import printed_sheets
+from support import dataset_of, printed_sheets, train
 
 from hpnet.cli import predict
+from hpnet.data.simulation import simulate_market
 from hpnet.report.plain_names import plain_name
-from hpnet.report.valuation_page import Letterhead, write_valuation
+from hpnet.report.valuation_page import Letterhead, valuation_fragment, write_valuation
 from hpnet.valuation.sheet import sheets_of
 from hpnet.valuation.terms import Terms
 
@@ -68,22 +69,52 @@ def test_plain_names(header, plain):
     assert plain_name(header) == plain
 
 
-def test_the_fullest_page_prints_on_one_sheet_and_keeps_cells_as_text(browser, addressed, markup):
+@pytest.mark.parametrize(
+    ("rejected", "warnings", "phrases", "long"), [(10, 20, 8, 18), (1, 3, 0, 8), (0, 0, 0, 14)]
+)
+def test_the_fullest_pages_print_on_one_sheet_and_keep_cells_as_text(
+    browser, addressed, markup, rejected, warnings, phrases, long
+):
     valuer, frame = addressed.valuer, addressed.sales[5:6]
-    terms = Terms(reject=list(valuer.past.sales.identifier[:10]))
+    terms = Terms(reject=list(valuer.past.sales.identifier[:rejected]))
     houses, _ = valuer.read(frame)
     evidence, values = valuer.evidence(houses, terms), valuer.value(houses, terms)
     (sheet,) = sheets_of(valuer, frame, houses, evidence, values, terms)
-    wide = {f"{markup} {at}": markup for at in range(80)}
-    cells = {name: [markup] * 5 for name in list(wide)[:18]}
-    grid = replace(sheet.grid, cells=cells, adjustments=np.full((21, 5), -123_400), merged=9)
-    sheet = replace(
-        sheet, attributes=wide, grid=grid, valued=sheet.valued | {"warning": markup * 20}
-    )
+    sheet.attributes = {f"{markup} {at}": markup for at in range(80)}
+    cells = {name: [markup] * 5 for name in list(sheet.attributes)[:long]}
+    cells |= {f"rooms {at}": ["1"] * 5 for at in range(18 - long)}
+    sheet.attributes |= {name: texts[0] for name, texts in cells.items()}
+    sheet.grid = replace(sheet.grid, cells=cells, adjustments=np.full((22, 5), -123_400), merged=9)
+    sheet.valued["warning"] = markup * warnings
+    sheet.phrases = {f"{at} {markup}": 0.02 for at in range(phrases)}
     write_valuation("house.html", sheet, Letterhead(prepared_by=markup))
     browser.get(Path("house.html").absolute().as_uri())
-    assert browser.execute_script("return document.body.textContent").count(markup) > 100
+    assert browser.execute_script("return document.body.textContent").count(markup) > 50
     assert browser.execute_script("return document.images.length + document.scripts.length") == 0
     assert browser.find_element("css selector", "figure svg").size["width"] > 200
     assert printed_sheets(browser) == 1
     assert browser.get_log("browser") == []
+
+
+def test_a_description_is_a_line_of_the_grid_and_its_phrases_are_shown():
+    sales = simulate_market(700).sales
+    random = np.random.default_rng(0)
+    fine = random.random(len(sales)) < 0.5
+    filler = [f"quiet bright near shop park school bus lane{at % 50}".split() for at in sales.index]
+    sales["remarks"] = [
+        " ".join(
+            ["A home with", "marble floors" if good else "damp walls", *random.permutation(rest)]
+        )
+        for good, rest in zip(fine, filler, strict=True)
+    ]
+    sales["price"] *= np.where(fine, 1.4, 1)
+    valuer = train("comparables", dataset_of(sales, roles={"remarks": "text"}))[1]
+    frame = sales[fine][:1]
+    houses, _ = valuer.read(frame)
+    evidence = valuer.evidence(houses, Terms())
+    cited = evidence.comparables
+    damp = ~fine[cited["identifier"].str[-7:].astype(int)]
+    share = cited["text_adjustment"] / cited["price"]
+    assert share[damp].min() > 0.1 > share[~damp].abs().max()
+    (sheet,) = sheets_of(valuer, frame, houses, evidence, valuer.value(houses), Terms())
+    assert re.search(r"(?s)>Description<.*marble[^”]*” \+", valuation_fragment(sheet, Letterhead()))
