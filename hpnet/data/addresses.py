@@ -30,6 +30,12 @@ def read_addresses(table: pd.DataFrame, columns: dict[str, list[str]]) -> np.nda
         table: The cells. Absent columns are read as missing.
         columns: The columns of the address's `line`, and any of its `town`, `district` or `street`.
     """
+    given = [name for names in columns.values() for name in names if name in table]
+    if not given or not len(table):
+        return np.zeros((len(table), BUILDING + 1), dtype=np.uint64)
+    # Each distinct address is read once.
+    which = table.groupby(list(dict.fromkeys(given)), dropna=False, sort=False).ngroup().to_numpy()
+    table = table.iloc[np.unique(which, return_index=True)[1]]
 
     def joined(part: str) -> np.ndarray:
         text = np.full(len(table), "", dtype=object)
@@ -37,8 +43,7 @@ def read_addresses(table: pd.DataFrame, columns: dict[str, list[str]]) -> np.nda
             text = text + " " + map_distinct(table[name], as_label)
         return map_distinct(text, lambda cell: (cell or "").strip())
 
-    codes, lines = pd.factorize(joined("line"))
-    parts = np.array(list(map(split_address, lines)), dtype=object).reshape(-1, 4)[codes]
+    parts = np.array(list(map(split_address, joined("line"))), dtype=object)
     for at, part in enumerate(("town", "district", "street")):
         if part in columns:
             parts[:, at] = joined(part)
@@ -46,7 +51,7 @@ def read_addresses(table: pd.DataFrame, columns: dict[str, list[str]]) -> np.nda
     names = [town, town + "|" + district, town + "|" + street, town + "|" + street + "|" + number]
     known = parts != ""
     known[:, BUILDING] &= known[:, STREET]
-    return np.column_stack([pd.util.hash_array(each) for each in names]) * known
+    return (np.column_stack([pd.util.hash_array(each) for each in names]) * known)[which]
 
 
 def split_address(line: str) -> tuple[str, str, str, str]:

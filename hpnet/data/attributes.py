@@ -33,6 +33,8 @@ def attribute(survey: Survey, name: str) -> Column:
         plain = len(texts) and len(texts[0]) <= 40 and not survey.written_date_format(name)
         constant = as_label(texts[0]) if plain and not suggests(name, "person") else ""
         return Column(name, "ignore", note="the same in every row", constant=constant)
+    if survey.current and _is_long_text(texts) and not holds_places(survey, name):
+        return Column(name, "ignore", note=FREE_TEXT)
     if date_format := attribute_date_format(survey, name):
         if survey.current and survey.filled(name) < 0.5 and not suggests(name, "building"):
             return Column(name, "ignore", note="a date that most sales lack")
@@ -88,6 +90,12 @@ def _text_attribute(survey: Survey, name: str) -> Column:
     return Column(name, "ignore", note=FREE_TEXT)
 
 
+def _is_long_text(texts: np.ndarray) -> bool:
+    """Such cells are no numbers, dates or labels, and trying each of those would be slow."""
+    some = set(texts[:300])
+    return len(some) > 100 and np.median([len(text) for text in some]) > 120
+
+
 def _is_code(name: str, texts: np.ndarray, values: np.ndarray | None) -> bool:
     """Whether digits, such as a postcode's, name something and measure nothing."""
     if values is not None and np.nansum(values % 1):
@@ -112,6 +120,8 @@ def _are_numbered_labels(texts: np.ndarray) -> bool:
 def quantity_columns(survey: Survey, name: str) -> list[Column]:
     """A number for each unit, if the cells hold several quantities or units that do not convert."""
     texts = survey.texts[name][:1000]
+    if _is_long_text(texts):
+        return []
     by_text = {text: quantities_in(text) for text in set(texts)}
     if not any(by_text.values()):
         return []
@@ -138,7 +148,7 @@ def quantity_columns(survey: Survey, name: str) -> list[Column]:
 
 def area_columns(survey: Survey, name: str) -> list[Column]:
     """A number, if the cells begin with an area and go on with remarks."""
-    areas = map_distinct(survey.texts[name][:1000], opening_area)
+    areas = map_distinct(survey.texts[name][:300], opening_area)
     if len(set(areas)) <= 20 or np.mean(areas != "") < 0.85:
         return []
     return [

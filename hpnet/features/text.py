@@ -150,6 +150,11 @@ class TextEncoder:
         parts = [column.encode(column.matrix(houses), folds) for column in self.columns]
         return _standardised(np.hstack(parts), self.centre, self.scale)
 
+    def effects(self, words: np.ndarray) -> np.ndarray:
+        """What each house's completed words add to its log price, by the ridge regressions."""
+        first = [span.start for span in self.spans]
+        return words[:, first] @ self.scale[first]
+
     def lack(self, words: np.ndarray) -> np.ndarray:
         """From 0 to 1: how much of the telling text each house lacks."""
         worth = np.array([column.evidence for column in self.columns]) ** 2

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-_ITERATIONS = 14
+_ITERATIONS = 10
 
 
 @dataclass

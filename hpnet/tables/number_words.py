@@ -37,7 +37,7 @@ _SCALES = (
     r" sataa? tuhat(?:ta)? miljoonaa? sto dwieście trzysta czterysta (?:pięć|sześć|\w+em|\w+ęć)set"
     r" tysi[ąę]c[ey]? milion(?:y|ów)? yüz bin milyon (?:se)?ratus (?:se)?ribu juta miliar"
     r" trăm nghìn ngàn triệu tỷ сто двести триста четыреста \w+ьсот тысяч\w* миллион\w* тыс млн"
-    r" mln mio mill सौ हज़ार हजार लाख करोड़ \w*مائة \w*مئة ألف آلاف مليون ملايين"
+    r" mln सौ हज़ार हजार लाख करोड़ \w*مائة \w*مئة ألف آلاف مليون ملايين"
 )
 _CURRENCIES = (
     r"[$€£¥₹₩₽₺₪฿₫] dollars? usd euros? eur pounds gbp chf rs inr rupees? kr sek nok dkk zł pln"
@@ -55,7 +55,7 @@ SMALL_NUMBER = re.compile(
     _any_of(
         _SMALL,
         THAI_NUMBERS,
-        r"\d k m mm mn b bn l cr w half point [〇零一二两兩三四五六七八九十百千万萬亿億元円]",
+        r"\d k m mm mn mio mill b bn l cr w half point [〇零一二两兩三四五六七八九十百千万萬亿億元円]",
         "[壹贰貳叁參肆伍陆陸柒捌玖拾佰仟] [일이삼사오육칠팔구십백천만억원]",
     )
 )

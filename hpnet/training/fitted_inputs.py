@@ -10,6 +10,7 @@ import torch
 
 from hpnet.data.houses import Houses
 from hpnet.errors import require
+from hpnet.features.credibility import review_sales
 from hpnet.features.dataset import Dataset
 from hpnet.features.text import TextEncoder
 from hpnet.valuation.model_file import content_bytes, content_of
@@ -70,9 +71,12 @@ class FittedInputs:
         )
         sales = Houses.join([train.sales, validation[old_validation], test[old_test]])
         credibility = np.append(train.credibility, np.ones(len(sales) - len(train.sales)))
+        adjusted = review_sales(sales, dataset.encoding, train.built, dataset.options).adjusted(
+            sales
+        )
         return replace(
             dataset,
-            train=replace(train, sales=sales, credibility=credibility),
+            train=replace(train, sales=sales, credibility=credibility, adjusted=adjusted),
             validation=validation[~old_validation],
             test=test[~old_test],
             rival=None if dataset.rival is None else dataset.rival[~old_test],
