@@ -44,6 +44,8 @@ _CURRENCIES = (
     r" руб рублей reais pesos yuan rmb yen aed"
 )
 _JOINERS = "und en ën og ein een un ett et to"
+CONJUNCTIONS = {"and", "y", "e", "et", "und", "og", "och", "i", "и", "و"}
+"""Between two numbers, these make one number of them."""
 THAI_NUMBERS = "หนึ่ง|สอง|สาม|สี่|ห้า(?!ง)|หก|เจ็ด|แปด|เก้า|ยี่|เอ็ด|สิบ|ร้อย|พัน|หมื่น|แสน|ล้าน|บาท"
 
 
@@ -55,7 +57,8 @@ SMALL_NUMBER = re.compile(
     _any_of(
         _SMALL,
         THAI_NUMBERS,
-        r"\d k m mm mn mio mill b bn l cr w half point [〇零一二两兩三四五六七八九十百千万萬亿億元円]",
+        r"\d k m mm mn mio mill b bn l cr w half point",
+        "[〇零一二两兩三四五六七八九十百千万萬亿億元円]",
         "[壹贰貳叁參肆伍陆陸柒捌玖拾佰仟] [일이삼사오육칠팔구십백천만억원]",
     )
 )

@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hpnet.tables.cells import is_missing
-from hpnet.tables.number_words import MONEY, NUMBER, SMALL_NUMBER, THAI_NUMBERS
+from hpnet.tables.number_words import CONJUNCTIONS, MONEY, NUMBER, SMALL_NUMBER, THAI_NUMBERS
 
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
@@ -39,9 +39,10 @@ _LEAD_IN = 2
 class _Kind(IntEnum):
     WORD = 0
     BREAK = 1
-    SMALL_NUMBER = 2
-    NUMBER = 3
-    MONEY = 4
+    CONJUNCTION = 2
+    SMALL_NUMBER = 3
+    NUMBER = 4
+    MONEY = 5
 
 
 @dataclass(slots=True, frozen=True)
@@ -147,6 +148,8 @@ def _describe(word: str) -> tuple[int, int]:
     hashed = zlib.crc32(word.encode()) & ~3 | 2 | bool(_UNSPACED.match(word))
     if len(word) > _LONGEST_WORD:
         return 0, _Kind.BREAK
+    if word in CONJUNCTIONS:
+        return hashed, _Kind.CONJUNCTION
     if SMALL_NUMBER.fullmatch(word):
         return hashed, _Kind.SMALL_NUMBER
     if MONEY.fullmatch(word):
@@ -159,6 +162,7 @@ def _describe(word: str) -> tuple[int, int]:
 def _dropped(kinds: np.ndarray) -> np.ndarray:
     """Sums of money and runs of numbers, with the words that lead up to them."""
     numeric = kinds >= _Kind.SMALL_NUMBER
+    numeric |= (kinds == _Kind.CONJUNCTION) & np.roll(numeric, 1) & np.roll(numeric, -1)
     dropped = (kinds == _Kind.MONEY) | numeric & (np.roll(numeric, 1) | np.roll(numeric, -1))
     leading = dropped
     for _ in range(_LEAD_IN):

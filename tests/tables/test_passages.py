@@ -31,6 +31,7 @@ def kept(*texts):
         "verkauft für vierhundertfünfundzwanzigtausend",
         "vendu pour quatre cent mille",
         "vendido por cuatrocientos mil",
+        "vendido por cuarenta y cinco mil",
         "продано за четыреста тысяч",
         "sold for 45 lakh",
         "售价四百五十万元",
