@@ -99,10 +99,11 @@ def test_every_released_model_gives_its_values(name):
     [*((name, LAST) for name in NETWORKS), ("cnn_gan", "checkpoints/gan.ckpt")],
 )
 def test_every_released_network_resumes(name, checkpoint):
-    resumed = resume(
-        EVERY_MODEL / name, "--data.increasing", "none", sales=EVERY_MODEL, checkpoint=checkpoint
-    )
-    if name == "comparables":
-        assert_near(*resumed)
-    else:
-        np.testing.assert_allclose(*resumed, rtol=1e-3)
+    scores = resume(EVERY_MODEL / name, sales=EVERY_MODEL, checkpoint=checkpoint)
+    assert_near(*scores)
+    houses = pd.read_csv(EVERY_MODEL / "houses.csv")
+    valuers = [hpnet.load(at / "model.hpnet") for at in (RUN, EVERY_MODEL / name)]
+    values = [
+        each.predictor.predict(each.past.query(each.read(houses)[0])).value for each in valuers
+    ]
+    np.testing.assert_allclose(*values, atol=0.1 if name == "comparables" else 1e-3)

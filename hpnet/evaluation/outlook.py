@@ -22,11 +22,17 @@ MONTHS_AHEAD = np.arange(37)
 _MONTHS_REMEMBERED = 96
 # The candidates, as deviations of log price: of a month's random step, of the monthly drift, and
 # of the season. The drift fades over one of several spans of months.
-_STEPS, _DRIFTS, _SEASONS = (0.002, 0.008), (0.002, 0.005, 0.012, 0.025), (0, 0.008, 0.02)
+_STEPS = 0.002, 0.008, 0.02
+_DRIFTS = 0.002, 0.005, 0.012, 0.025
+_SEASONS = 0, 0.008, 0.02
 _DRIFT_SPANS = 4, 12, 36
-_LASTING_DRIFT = 0.003
+_LASTING_DRIFT = 0.007
 _MONTHLY_NOISE = 0.002
 _AUTOREGRESSIONS_SHARE = 0.15
+_TURNS = 1.5
+"""A forecast misses every house at once, and turns make its misses heavy-tailed."""
+_HALF_FOLLOWED = 0.1
+"""A forecast with this standard error is followed half way."""
 _BACKTEST_MONTHS = 6
 _PRIOR_BACKTESTS = 6
 _STEADIED_MONTHS = 2
@@ -66,7 +72,9 @@ class Outlook:
         if len(levels := index.levels[-_MONTHS_REMEMBERED:]) >= FEWEST_MONTHS:
             paper = np.append(levels[-1], forecast_levels(levels, MONTHS_AHEAD[-1])) - levels[-1]
             change += _AUTOREGRESSIONS_SHARE * (paper - change)
-        return cls(change, variance)
+        # Booms and crashes end without notice, so a very uncertain move is followed only in part.
+        held_back = (change - change[0]) * variance / (variance + _HALF_FOLLOWED**2)
+        return cls(change - held_back, _TURNS * variance + held_back**2)
 
     def __call__(self, months: np.ndarray, forecast: bool) -> tuple[np.ndarray, np.ndarray]:
         """The change from the index, and its variance, this many months past the model's date."""

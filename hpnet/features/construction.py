@@ -17,7 +17,6 @@ LAND_DISCOUNT = np.log(1.5)
 """A sale at least this far below the finished home's value may have been of the land."""
 _AGES = np.array([-0.25, 0.125, 0.375, 0.625, 0.875, 1.25, FINISHED_AGE])
 _NEAREST = 7
-_RECENT_DAYS = 92
 
 
 @dataclass
@@ -46,6 +45,7 @@ class Construction:
         # Where finished homes also sold at this stage, the home is taken for finished.
         land = (np.quantile(near, 0.8, axis=2) < -LAND_DISCOUNT) & (_AGES < FINISHED_AGE)
         shifts = np.median(near, axis=2) * land
+        _continue_unfinished(shifts, years[:, None] + _AGES <= (year + ages).max() + 0.125)
         fitted = cls(years, shifts)
         excess = (own - fitted.shift(year, ages)) ** 2 - residuals.var()
         stage = abs(ages[:, None] - _AGES[:-1]).argmin(axis=1)
@@ -58,8 +58,6 @@ class Construction:
         shift, variance = np.zeros((2, len(houses)))
         ages = age_at_sale(houses, past.built)
         if (new := ages < FINISHED_AGE).any():
-            # Near the model's date and after it, a home whose year has come is taken to stand.
-            new &= (ages < 0) | (houses.day < past.index.last_day - _RECENT_DAYS)
             shift[new] = self.shift(houses.numbers[new, past.built], ages[new])
             variance[new] = np.interp(ages[new], _AGES, self.variance)
         return shift, variance
@@ -68,6 +66,16 @@ class Construction:
         by_age = np.array([np.interp(years, self.years, shifts) for shifts in self.shifts.T])
         weights = np.array([np.interp(ages, _AGES, unit) for unit in np.eye(len(_AGES))])
         return (by_age * weights).sum(axis=0)
+
+
+def _continue_unfinished(shifts: np.ndarray, seen: np.ndarray) -> None:
+    """Fill in the stages that the newest homes have not yet reached."""
+    for year in np.flatnonzero(~seen[:, -2]):
+        last = max(seen[year].sum() - 1, 0)
+        earlier = shifts[year - 1] if year else np.zeros(len(_AGES))
+        # Their lots sell at a stage when earlier homes stood: the register now dates homes earlier.
+        lasting = year and shifts[year, last] < 0 and not earlier[last]
+        shifts[year, last + 1 : -1] = shifts[year, last] if lasting else earlier[last + 1 : -1]
 
 
 def year_built_column(sales: Houses, schema: Schema) -> int:

@@ -112,7 +112,13 @@ def _fair_stretch(offset: np.ndarray, middle: np.ndarray, price: np.ndarray) -> 
         estimate = np.exp(middle + (1 + stretch) * offset)
         return prb(estimate, price.clip(estimate / 5, estimate * 5))
 
-    if len(price) < _FEWEST_SALES or not abs(start := bias(0)) > _PRB_LIMIT:
+    if len(price) < _FEWEST_SALES:
+        return 0.0
+    # A few hundred sales can show a tilt by chance, and stretching for it would cost accuracy.
+    errors = (middle + offset - np.log(price)).clip(-1.6, 1.6)
+    chance = np.log(2) * errors.std() / (np.log(price).std() * np.sqrt(len(price)) + 1e-9)
+    limit = max(_PRB_LIMIT, _PRB_LIMIT / 2 + 3 * chance)
+    if not abs(start := bias(0)) > limit:
         return 0.0
     stretches = -np.sign(start) * np.arange(0.002, 0.3, 0.002)
-    return float(next((s for s in stretches if abs(bias(s)) <= _PRB_LIMIT), stretches[-1]))
+    return float(next((s for s in stretches if abs(bias(s)) <= limit), stretches[-1]))
