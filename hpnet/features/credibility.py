@@ -20,7 +20,9 @@ GROSS_ERROR = "a gross recording error"
 ERRORS = "one price for several houses", GROSS_ERROR
 SLIPPED_DIGIT = np.log(7)
 """A residual beyond this is a slipped digit. Most ruins and bare plots are within it."""
-_DOUBTED_FACTOR = 2
+_GROSS_FACTOR = 3
+_DOUBTED_HIGH, _DOUBTED_LOW = 1.45, 2
+"""Factors from which a price is doubted. Low ones are more often real."""
 _WITNESSES = 3
 _FEWEST_DATED = 30
 RARE = 0.003
@@ -72,9 +74,8 @@ def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOpt
     hedonic = fit_hedonic(sales, encoding, None if unheard is None else ~unheard)
     residuals, deviation = hedonic.residuals, robust_deviation(hedonic.residuals)
     credibility = credibility_of(sales, encoding, hedonic)
-    review = Review(
-        hedonic, _implausible(sales, residuals, credibility == 0, options), credibility, residuals
-    )
+    gross = (credibility == 0) & (abs(residuals) > max(np.log(_GROSS_FACTOR), 6 * deviation))
+    review = Review(hedonic, _implausible(sales, residuals, gross, options), credibility, residuals)
     if not options.screen:
         return review
     dated = sales.day[sales.dated]
@@ -84,7 +85,7 @@ def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOpt
     review.construction = Construction.fit(sales, built, residuals)
     # Homes bought off plan fetch about what they will be worth. Land and teardowns do not.
     mostly_land = unbuilt.any() and np.median(residuals[unbuilt]) < -deviation
-    cheap = new & (residuals < -max(LAND_DISCOUNT, 2.5 * deviation))
+    cheap = sold_as_land(ages, residuals)
     if new.any():
         cheap[new] |= (
             review.construction.shift(sales.numbers[new, built], ages[new]) < -LAND_DISCOUNT
@@ -109,7 +110,7 @@ def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOpt
 def credibility_of(sales: Houses, encoding: Encoding, hedonic: Hedonic) -> np.ndarray:
     """1 for an ordinary price, falling to 0 for an odd one that no other sale bears out."""
     residuals, deviation = hedonic.residuals, robust_deviation(hedonic.residuals)
-    odd = np.flatnonzero(abs(residuals) > np.log(_DOUBTED_FACTOR))
+    odd = np.flatnonzero(abs(residuals) > np.log(_DOUBTED_HIGH))
     sign, support = np.sign(residuals[odd, None]), np.zeros(len(odd))
     usual = np.full(len(odd), deviation)
     if len(odd) and len(sales) > 2 * _WITNESSES:
@@ -125,9 +126,9 @@ def credibility_of(sales: Houses, encoding: Encoding, hedonic: Hedonic) -> np.nd
         # Where prices scatter widely, a low one is often a ruin's, and says much about the street.
         usual = np.maximum(usual, nearby.std(axis=1) * (sign[:, 0] < 0))
     surprise = abs(residuals[odd]) - support * (support > 2.5 * deviation)
-    doubted = np.maximum(4 * usual, np.log(_DOUBTED_FACTOR))
+    doubted = np.maximum(4 * usual, np.log(np.where(sign[:, 0] > 0, _DOUBTED_HIGH, _DOUBTED_LOW)))
     credibility = np.ones(len(sales), dtype=np.float32)
-    credibility[odd] = (1 - (surprise - doubted) / np.log(1.5)).clip(0, 1)
+    credibility[odd] = (1 - (surprise - doubted) / np.log(1.35)).clip(0, 1)
     return credibility
 
 
@@ -147,6 +148,12 @@ def _implausible(
         return first_reasons(len(sales), {})
     faults = bundled(sales, residuals), gross
     return first_reasons(len(sales), dict(zip(ERRORS, faults, strict=True)))
+
+
+def sold_as_land(ages: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """Sales of new homes, by `age_at_sale`, that fetched far less than the finished home would."""
+    limit = max(LAND_DISCOUNT, 2.5 * robust_deviation(residuals)) if len(ages) else 0
+    return (ages < FINISHED_AGE) & (residuals < -limit)
 
 
 def bundled(sales: Houses, residuals: np.ndarray) -> np.ndarray:

@@ -101,7 +101,7 @@ class ComparablesCNN(Regressor):
 
     def default_epochs(self) -> int:
         # A large table teaches more in each pass.
-        return int(np.clip(round(28 * (self.usual_rows() / _TYPICAL_ROWS) ** -0.3), 8, 18))
+        return int(np.clip(round(28 * (self.usual_rows() / _TYPICAL_ROWS) ** -0.3), 8, 20))
 
     def batch_rows(self) -> int:
         rows = self.usual_rows()

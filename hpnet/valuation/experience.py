@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 
 from hpnet.data.houses import Houses
@@ -13,6 +14,7 @@ from hpnet.features.training_sales import TrainingSales
 
 _NEIGHBOURS = 5
 _USUALLY_MISSING = 0.05
+_OFTEN_NEW = 0.15
 _SAMPLE_ROWS = 3000
 _MOST_MEASURES = 12
 _MOST_LEVELS = 200
@@ -68,8 +70,10 @@ class Experience:
     @cached_property
     def labels(self) -> list[set[str] | None]:
         """Each category's labels, or None where new ones are ordinary."""
-        labels = [set(column) for column in self.past.sales.categories.T]
-        return [seen if len(seen) < 0.1 * len(self.past.sales) else None for seen in labels]
+        counts = [pd.Series(column).value_counts() for column in self.past.sales.categories.T]
+        # The share of sales whose label is theirs alone is the chance that the next one is new.
+        often = _OFTEN_NEW * len(self.past.sales)
+        return [set(each.index) if (each == 1).sum() < often else None for each in counts]
 
     @cached_property
     def price_spread(self) -> float:
@@ -145,7 +149,7 @@ class Experience:
                 design.T @ design + penalty, logs[known] @ design
             )
             misses = abs(logs[known] - design @ measure.coefficients)
-            measure.limit = max(np.log(3), np.quantile(misses, 0.999))
+            measure.limit = max(np.log(1.6), 1.15 * np.quantile(misses, 0.999))
             measures.append(measure)
         return measures
 

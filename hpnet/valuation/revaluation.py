@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hpnet.data.houses import Houses
 from hpnet.data.inputs import read_new_sales
 from hpnet.data.options import InputOptions
 from hpnet.data.sales import read_rival
@@ -55,7 +56,14 @@ def revalue(
     with naming(origin.title):
         before = read_rival(table, previous, valuer.schema, "the previous values")
         houses, warnings = valuer.read(table, reading, terms)
-    valued = valuer.value(houses, terms, warnings)
+    valued, notes = valuer.value(houses, terms, warnings), origin.notes
+    if not (main := _main_buildings(houses, valued)).all():
+        notes.append(
+            f"Left out {(~main).sum():,} further buildings. A parcel's sales are learnt by its "
+            "main building, so that building's value stands for the parcel."
+        )
+        table, houses, before = table[main], houses[main], before[main]
+        valued = valued[main].reset_index(drop=True)
     # Exempt parcels and common land carry a token value, from which no change can be measured.
     token = ~(before > np.nanmedian(before[before > 0]) / _TOKEN_FACTOR)
     change = 100 * (valued["estimate"].to_numpy() / np.where(token, np.nan, before) - 1)
@@ -85,8 +93,16 @@ def revalue(
     largest = pd.DataFrame(named).join(added[["estimate", "change", "confidence"]])
     order = rank.dropna().sort_values().index
     return Revaluation(
-        append_columns(table, added), largest.loc[order], gap, origin.notes, Style.of(table)
+        append_columns(table, added), largest.loc[order], gap, notes, Style.of(table)
     )
+
+
+def _main_buildings(houses: Houses, valued: pd.DataFrame) -> np.ndarray:
+    """A mask of the dearest row of each parcel."""
+    ranked = pd.Series(houses.identifier)[
+        valued["estimate"].sort_values(ascending=False, kind="stable").index
+    ]
+    return ~ranked.duplicated().sort_index().to_numpy() | (houses.identifier == "")
 
 
 def _last_sold(valuer: Valuer, query: Query) -> np.ndarray:

@@ -11,12 +11,14 @@ from hpnet.data.houses import Houses
 from hpnet.data.inputs import read_new_sales
 from hpnet.data.options import InputOptions
 from hpnet.data.sales import read_rival, screen_new_sales
+from hpnet.data.screening import first_reasons
 from hpnet.errors import listing, naming, require
 from hpnet.evaluation.groups import periods
 from hpnet.evaluation.metrics import score
 from hpnet.evaluation.performance import Drift
 from hpnet.evaluation.ratio_study import PropertyType, ratio_statistics, ratio_study
-from hpnet.features.credibility import ERRORS, bundled
+from hpnet.features.construction import age_at_sale
+from hpnet.features.credibility import BEFORE_BUILDING, ERRORS, bundled, sold_as_land
 from hpnet.tables.cells import as_text, find_column, map_distinct, match_column
 from hpnet.tables.dates import ISO, holds_dates, infer_date_format, read_dates, to_dates
 from hpnet.tables.numbers import plain_numbers
@@ -166,8 +168,12 @@ def value_new_sales(valuer: Valuer, source: Any, reading: InputOptions, terms: T
         kept = reasons == ""
         valued = valuer.value(sales[kept], terms, _of_rows(warnings, kept))
         price = sales.price[kept] * _time_adjustment(valuer, sales.day[kept], terms)
-        shared = bundled(sales[kept], np.log(price / valued["estimate"].to_numpy()))
-        reasons[np.flatnonzero(kept)[shared]] = ERRORS[0]
+        errors = np.log(price / valued["estimate"].to_numpy())
+        land = sold_as_land(age_at_sale(sales[kept], valuer.past.built), errors)
+        faults = first_reasons(
+            len(price), {ERRORS[0]: bundled(sales[kept], errors), BEFORE_BUILDING: land}
+        )
+        reasons[kept], sound = faults, faults == ""
         labels, kept = origin.row_labels(sales.row), reasons == ""
         notes = origin.notes + _notes(labels, reasons, warnings)
         require(kept.sum() >= 2, " ".join(["Scoring needs at least two new sales.", *notes]))
@@ -176,7 +182,7 @@ def value_new_sales(valuer: Valuer, source: Any, reading: InputOptions, terms: T
             f"The model has learnt from {(learnt & kept).sum():,} of these sales. "
             "Each is valued as if its home had never been sold."
         )
-    sales, price, valued = sales[kept], price[~shared], valued[~shared].reset_index(drop=True)
+    sales, price, valued = sales[kept], price[sound], valued[sound].reset_index(drop=True)
     known = {"row": labels[kept], "identifier": sales.identifier, "date": to_dates(sales.day)}
     prices = {"price": sales.price} | ({"adjusted_price": price.round(2)} if terms.as_of else {})
     rows = (

@@ -16,7 +16,7 @@ from hpnet.data.wording import Wording
 from hpnet.errors import require
 from hpnet.evaluation.outlook import Outlook
 from hpnet.features.comparables import Search
-from hpnet.features.construction import Construction
+from hpnet.features.construction import Construction, age_at_sale
 from hpnet.features.similarity import Similarity
 from hpnet.features.training_sales import Query, TrainingSales
 from hpnet.tables.dates import DAYS_IN_MONTH, to_dates
@@ -217,6 +217,10 @@ class Valuer:
         novelty.extra_variance += variance + uncertainty + drift
         novelty.note(
             Reason("dated before it was finished, so valued as land", "low"), for_land < 0, 0
+        )
+        unbuilt = age_at_sale(replace(houses, day=query.days), self.past.built) < -1
+        novelty.note(
+            Reason("dated over a year before it was built", "low"), unbuilt & (for_land == 0), 0
         )
         if len(terms.reject) and len(houses):
             require(prediction.evidence, "This model cites no comparables, so it can reject none.")

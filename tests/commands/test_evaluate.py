@@ -94,3 +94,11 @@ def test_a_study_as_of_a_date_adjusts_the_prices_and_can_score_learnt_sales(run)
     assert card.metrics["median_ratio"] == pytest.approx(1, abs=0.02)
     assert card.metrics["mdape"] == pytest.approx(run.valuer.scores["mdape"], rel=0.2)
     assert card.drift is None
+
+
+def test_a_lot_sold_before_its_home_was_finished_is_not_scored(run, unseen):
+    new = unseen.sales[:300].copy()
+    new.loc[0, ["sale_date", "built", "price"]] = "2021-02-04", 2021, 40_000
+    assert api.evaluate(run.valuer, new).notes == [
+        "Left out 1 (sold before the home was built): row 0."
+    ]

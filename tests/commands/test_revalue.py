@@ -40,3 +40,13 @@ def test_previous_values_that_chased_sales_are_found(run, parcels):
     result = api.revalue(run.valuer, chased, as_of=AS_OF, previous="assessed", months=48)
     assert result.alike is False
     assert result.gap["gap"] == pytest.approx(125 / 1.15 - 125, abs=2)
+
+
+def test_a_parcel_with_two_buildings_gets_one_value(run, parcels):
+    cottages = parcels[:20].assign(area=40, bedrooms=1)
+    terms = {"as_of": AS_OF, "previous": "assessed"}
+    alone, both = (
+        api.revalue(run.valuer, table, **terms).table
+        for table in (parcels, pd.concat([cottages, parcels]))
+    )
+    assert both["estimate"].tolist() == pytest.approx(alone["estimate"].tolist())

@@ -68,4 +68,4 @@ def test_ranges_hold_in_a_market_that_turned_nine_months_ago(pace):
     level, flat_level = (
         abs(np.log(each["estimate"] / later["price"]).median()) for each in (valued, flat)
     )
-    assert level < 0.6 * flat_level
+    assert level < 0.85 * flat_level

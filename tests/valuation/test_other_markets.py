@@ -98,3 +98,18 @@ def test_parking_spaces_are_learnt_as_a_kind_of_property_and_not_screened():
     assert dataset.screened.empty
     valued = train("comparables", dataset, max_epochs=18)[1].predict(spaces[30:])
     assert np.median(valued["estimate"]) == pytest.approx(6000, rel=0.2)
+
+
+def test_without_coordinates_an_unknown_locality_is_warned_of_and_widens_the_range():
+    sales = simulate_market(1000).sales
+    cells = (
+        (sales.pop("latitude") * 130).round().astype(str)
+        + "/"
+        + (sales.pop("longitude") * 90).round().astype(str)
+    )
+    model = train("comparables", dataset_of(sales.assign(locality="at " + cells)), max_epochs=8)[1]
+    known, unknown = (
+        model.predict(sales.assign(locality=name)) for name in ("at " + cells, "Mumbai")
+    )
+    assert unknown["warning"].str.contains("locality is missing or new").all()
+    assert unknown["fsd"].median() > 1.1 * known["fsd"].median()

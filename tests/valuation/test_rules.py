@@ -154,15 +154,17 @@ def test_faulty_rows_do_not_move_other_values(trained):
     faulty.loc[0, "sale_date"] = "2051-03-01"
     faulty.loc[1:75, "sale_date"] = None
     faulty.loc[100:109, "price"] *= 4
+    faulty.loc[110:115, "price"] = (faulty["price"] * 2.2).round()
     clean, dirty = trained(), trained("faulty", faulty)
     houses = NEW.drop(columns="sale_date")
     before, after = clean.predict(houses), dirty.predict(houses)
     assert set(after["valued_on"]) == {TODAY}
     assert abs(np.median(after["estimate"] / before["estimate"]) - 1) < 0.015
     assert np.median(after["fsd"] / before["fsd"]) == pytest.approx(1, abs=0.25)
-    next_door = SOLD[100:110].assign(id=None, latitude=SOLD["latitude"] + 3e-4, sale_date=TODAY)
+    next_door = SOLD[100:116].assign(id=None, latitude=SOLD["latitude"] + 3e-4, sale_date=TODAY)
     lift = dirty.predict(next_door)["estimate"] / clean.predict(next_door)["estimate"]
-    assert lift.mean() < 1.03
+    assert lift.mean() < 1.04
+    assert lift.max() < 1.2
 
 
 @pytest.mark.parametrize("absent", [[], ["latitude", "longitude"], ["area", "bedrooms", "lot"]])
@@ -178,6 +180,7 @@ def test_ranges_hold_whatever_is_missing(model, absent):
         ({"lot": 0.1}, "lot is beyond", {"low"}),
         ({"area": NEW["area"][:5] * 10.76}, "area", {"low", "none"}),
         ({"kind": "parking"}, "kind is not house", {"low"}),
+        ({"built": 2030}, "before it was built", {"low"}),
         ({"latitude": 52.0}, "outside the area", {"none"}),
         (dict.fromkeys(NEW), "nothing describes the home", {"none"}),
     ],
