@@ -13,6 +13,7 @@ from hpnet.valuation.predictor import Prediction
 # Inside the standard of 0.05 by about the sampling error of the validation rows.
 _PRB_LIMIT = 0.038
 _FEWEST_SALES = 30
+_LEVEL_TOLERANCE = 0.01
 # The features are: the model's own view, a thin market, unusual attributes, value, its square,
 # and how recent the date is.
 _PRIOR = np.array([0.8, 0.05, 0.1, 0.0, 0.0, 0.0])
@@ -33,6 +34,10 @@ class Calibration:
     ranges: Ranges
     staleness: float = _PRIOR_STALENESS
     """How much errors grow for a date with no later sale to compare with."""
+    offset: float = 0.0
+    """Added to every value."""
+    edge_offset: float = 0.0
+    """Added as well on the model's date, and fading over the months before it."""
 
     @classmethod
     def fit(
@@ -74,6 +79,23 @@ class Calibration:
         centre = self.ranges.centre.copy()
         centre[0] += np.mean(after.log_spread - before.log_spread)
         return replace(self, ranges=replace(self.ranges, centre=centre))
+
+    def recentred(self, residuals: np.ndarray, edge_changes: np.ndarray) -> "Calibration":
+        """This calibration for a model whose training ended off the level of its own sales.
+
+        Args:
+            residuals: Some learnt sales' prices less their values.
+            edge_changes: How their values change on the model's date. The index carries the
+                market, so on average they should not.
+        """
+        level, edge = (
+            float(each) * (abs(each) > _LEVEL_TOLERANCE)
+            for each in (np.median(residuals), -edge_changes.mean())
+        )
+        return replace(self, offset=level, edge_offset=edge)
+
+    def offsets(self, novelty: Novelty) -> np.ndarray | float:
+        return self.offset + self.edge_offset * novelty.recency**4
 
     def corrected(self, value: np.ndarray) -> np.ndarray:
         return value + self.stretch * (value - self.centre)

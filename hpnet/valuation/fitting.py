@@ -106,5 +106,20 @@ def final_valuer(scored: Valuer, dataset: Dataset, predictor: Predictor) -> Valu
     before, after = (each.model_values(dataset.train.query(sample)) for each in (scored, final))
     final.calibration = scored.calibration.carried_over(before, after)
     final.memory = scored.memory.given(after.value - dataset.train.values(sample))
+    if dataset.options.tier_correction:
+        final.calibration = _recentred(final, dataset.options.market_index)
     final.provenance = Provenance.of(dataset, after.value)
     return final
+
+
+def _recentred(valuer: Valuer, follows_index: bool) -> Calibration:
+    past, learnt = valuer.past, valuer.past.sample(_SAMPLE_ROWS // 2)
+
+    def values(houses: Houses) -> np.ndarray:
+        query = replace(past.query(houses), own_sales=False)
+        return valuer.calibration.corrected(valuer.model_values(query).value)
+
+    then = now = values(learnt)
+    if follows_index and learnt.dated.any():
+        now = values(replace(learnt, day=np.full(len(learnt), np.nan)))
+    return valuer.calibration.recentred(past.values(learnt) - then, now - then)

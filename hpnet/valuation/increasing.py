@@ -71,7 +71,8 @@ class Increasing:
         if not columns:
             return cls(encoding)
         sample = past.sample(_SAMPLE_ROWS)
-        sample = replace(sample, day=np.full(len(sample), np.nan))  # Valued today, as most are.
+        # Half are valued today, with their own sales as evidence, and half as unsold homes are.
+        sample = replace(sample, day=np.where(np.arange(len(sample)) % 2, sample.day, np.nan))
         variants = [sample, *(_stepped_up(sample, at, past.sales) for at in columns)]
         values = predictor.predict(past.query(Houses.join(variants))).value
         before, *after = values.reshape(len(variants), -1)
@@ -84,7 +85,7 @@ class Increasing:
                 fitted.floors += [at] * int(needed and len(fitted.floors) < _MOST_FLOORS)
             elif kind != "inferred" or not _reverses(sample.numbers[:, at], gain):
                 ends = [encoding.curves[at](each.numbers[:, at]) for each in (sample, stepped)]
-                curve = _rising_curve(at, encoding, ends[0], ends[1], gain)
+                curve = _rising_curve(at, encoding, ends[0], ends[1], gain, kind == "graded")
                 curve.shown *= kind != "named"
                 fitted.curves += [curve] * (curve.shown < 1)
         if fitted.curves:
@@ -147,7 +148,12 @@ def _reverses(values: np.ndarray, gain: np.ndarray) -> bool:
 
 
 def _rising_curve(
-    column: int, encoding: Encoding, start: np.ndarray, end: np.ndarray, gain: np.ndarray
+    column: int,
+    encoding: Encoding,
+    start: np.ndarray,
+    end: np.ndarray,
+    gain: np.ndarray,
+    strict: bool,
 ) -> RisingCurve:
     """The rising curve nearest to the model's `gain` from `start` to `end`."""
     outputs = encoding.curves[column].outputs
@@ -162,8 +168,12 @@ def _rising_curve(
     slopes = nnls(np.vstack([covered, prior]), np.append(gain, prior.diagonal() * usual))[0]
     slopes = np.maximum(slopes, _LEAST_SLOPE * usual)
     rise = covered @ slopes
-    shortfall = _SAFETY * (rise - gain)
-    shown = min(np.quantile((rise + _TOLERANCE) / np.maximum(shortfall, 1e-9), _EXCEPTIONS), 1)
+    # Grades and bathrooms are surely in order, so they get half the tolerance and no exceptions.
+    tolerance, exceptions = (_TOLERANCE / 2, 0) if strict else (_TOLERANCE, _EXCEPTIONS)
+    shortfall = np.maximum(_SAFETY * (rise - gain), 1e-9)
+    shown = min(np.quantile((rise + tolerance) / shortfall, exceptions), 1)
+    # That share assumes a model that is linear in the column. One that reverses often is not.
+    shown **= 1 + strict
     return RisingCurve(
         column, knots, np.append(0, np.cumsum(slopes * np.diff(knots))), float(shown)
     )

@@ -226,6 +226,7 @@ class Valuer:
             require(prediction.evidence, "This model cites no comparables, so it can reject none.")
             novelty.note(REJECTED, np.ones_like(unplaced), 0)
         value = self.calibration.corrected(prediction.value + for_gaps) + for_land
+        value += self.calibration.offsets(novelty)
         return Appraisal(query, prediction, novelty, value + level, level)
 
     def model_values(self, query: Query) -> Prediction:
