@@ -113,7 +113,9 @@ def _as_csv(cells: pd.Series, style: Style) -> pd.Series:
     if cells.dtype.kind not in "OU":
         return cells
     text = cells.astype("string[pyarrow]").fillna("")
-    risky = text.str.match(f"(?:{_FORMULA})")
+    # pandas matches _FORMULA cell by cell in Python, so Arrow first rules out the plain cells.
+    risky = text.str.contains("^[^0-9A-Za-z]")
+    risky[risky] = text[risky].str.match(f"(?:{_FORMULA})").to_numpy(bool)
     return text.mask(risky & ~text.str.fullmatch(_HARMLESS), "'" + text) if risky.any() else text
 
 
