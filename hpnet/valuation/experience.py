@@ -69,11 +69,17 @@ class Experience:
 
     @cached_property
     def labels(self) -> list[set[str] | None]:
-        """Each category's labels, or None where new ones are ordinary."""
+        """Each category's labels, less a rare blank; or None where new ones are ordinary."""
         counts = [pd.Series(column).value_counts() for column in self.past.sales.categories.T]
         # The share of sales whose label is theirs alone is the chance that the next one is new.
         often = _OFTEN_NEW * len(self.past.sales)
-        return [set(each.index) if (each == 1).sum() < often else None for each in counts]
+        rare = _USUALLY_MISSING * len(self.past.sales)
+        return [
+            set(each.index) - ({""} if each.get("", 0) < rare else set())
+            if (each == 1).sum() < often
+            else None
+            for each in counts
+        ]
 
     @cached_property
     def price_spread(self) -> float:

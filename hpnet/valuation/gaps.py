@@ -45,8 +45,8 @@ class GapCosts:
         distinct, which = np.unique(patterns[lacking], axis=0, return_inverse=True)
         for at, pattern in enumerate(distinct):
             change = self._values(pattern) - self._values(pattern & False)
-            # A house with no place is put at a centre, which is seldom of average value.
-            bias = change.mean() if pattern[0] else 0.0
+            # A blank is read as a centre or a rare label, which is seldom of average value.
+            bias = change.mean()
             shift[lacking[which == at]] = -bias
             variance[lacking[which == at]] += np.mean((change - bias) ** 2)
         return shift, variance

@@ -98,12 +98,12 @@ class Increasing:
         """The predictor's values, with these attributes' share of them kept rising."""
         if not self.floors:
             return self._along_curves(predictor, query)
-        rows, variants = len(query.asked), [query.asked]
+        rows, variants = len(query.asked), [query.houses.numbers]
         for column in self.floors:
-            variants.append(replace(query.asked, numbers=query.asked.numbers.copy()))
-            variants[-1].numbers[:, column] /= _SIZE_STEP
+            variants.append(variants[0].copy())
+            variants[-1][:, column] /= _SIZE_STEP
         # A smaller variant is still the same home, whose own sale must stay out of its evidence.
-        shown = np.vstack([each.numbers for each in variants])
+        shown = np.vstack(variants)
         repeated = Houses.join([query.asked] * len(variants))
         every = self._along_curves(predictor, replace(query, asked=repeated, shown=shown))
         return replace(every[:rows], value=every.value.reshape(-1, rows).max(axis=0))

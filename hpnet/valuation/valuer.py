@@ -24,6 +24,7 @@ from hpnet.tables.options import FileOptions
 from hpnet.valuation import checks, gaps
 from hpnet.valuation.calibration import Calibration
 from hpnet.valuation.evidence import Explanation, explain, fit_rates
+from hpnet.valuation.filling import Filling
 from hpnet.valuation.increasing import Increasing
 from hpnet.valuation.memory import Memory
 from hpnet.valuation.novelty import Familiarity, Novelty
@@ -230,10 +231,12 @@ class Valuer:
         return Appraisal(query, prediction, novelty, value + level, level)
 
     def model_values(self, query: Query) -> Prediction:
-        """The model's own values, kept rising in size and quality."""
+        """The model's own values, with gaps filled in, and kept rising in size and quality."""
         if not len(query.asked):
             return Prediction(np.zeros(0))
-        return self.increasing.predict(self.predictor, query)
+        exact = [curve.column for curve in self.increasing.curves if not curve.shown]
+        filled = Filling(self.familiarity.experience(self.past), exact)(query.asked)
+        return self.increasing.predict(self.predictor, replace(query, shown=filled))
 
     def market_level(self, days: np.ndarray, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
         """The market's log level on each day, and its variance: the index, then the forecast."""

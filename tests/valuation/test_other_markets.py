@@ -113,3 +113,19 @@ def test_without_coordinates_an_unknown_locality_is_warned_of_and_widens_the_ran
     )
     assert unknown["warning"].str.contains("locality is missing or new").all()
     assert unknown["fsd"].median() > 1.1 * known["fsd"].median()
+
+
+def test_a_gap_is_not_read_as_the_few_odd_sales_with_that_gap_taught():
+    sales, houses = simulate_market(1000).sales, simulate_market(300, seed=1).sales
+    odd = sales.index < 30
+    sales = sales.assign(
+        area=sales["area"].mask(odd),
+        style=sales["style"].mask(odd),
+        price=sales["price"] * (1 - 0.4 * odd),
+    )
+    model = train("comparables", dataset_of(sales), max_epochs=12)[1]
+    whole, partial = (
+        model.predict(each)["estimate"] for each in (houses, houses.assign(area=None, style=None))
+    )
+    assert np.median(partial / whole) == pytest.approx(1, abs=0.04)
+    assert np.log(partial / whole).std() < 0.15
