@@ -40,9 +40,10 @@ def describe_fields(valuer: Valuer) -> list[dict[str, Any]]:
     fields: dict[str, dict[str, Any]] = {}
     for column, values in ranked + others:
         name = column.source or column.name
-        if name not in counts and (name not in fields or not column.source):
+        if name not in fields or not column.source:
             first = column.name in leading or fields.get(name, {}).get("leading", False)
-            field = {"name": name, "label": plain_name(name), "leading": first, "choices": []}
+            label = "Buildings on the parcel" if name in counts else plain_name(name)
+            field = {"name": name, "label": label, "leading": first, "choices": []}
             fields[name] = field | {"typical": ""} | _answers(valuer, column, values)
     return list(fields.values())
 

@@ -113,13 +113,14 @@ def read_strictly(
         for column in valuer.schema.having("coordinate"):
             cells = frame[name := column.source or column.name]
             unread[name] = unread_cells(cells, column.numbers(column.cells(frame)))
+    sources = {column.source for column in valuer.schema.columns}
     for column in valuer.schema.columns:
         name = column.source or column.name
         if (rows := unread.get(name, unread.get(column.name))) is not None and rows.any():
             at = int(rows.argmax())
             wanted = "a date, as YYYY-MM-DD" if column.date_format else "a number"
             wanted = f"one of {listing(column.order, 30)}" if column.order else wanted
-            wanted = "written as it was in the sales" if column.source else wanted
+            wanted = "written as it was in the sales" if name in sources else wanted
             message = f"{name!r} must be {wanted}, not {str(frame[name].iloc[at])[:80]!r}."
             raise Refusal(message, "body", at, name)
     return houses, warnings

@@ -42,11 +42,20 @@ def value_file(
         _refuse_unpacking(given)
         job = FileValuation(valuer, terms, reading, typed=form == "json")
         chunks = read_chunks(given, reading, _CELLS_AT_ONCE, MOST_FILE_ROWS)
+        paths = [str(given), str(valued), *(join["path"] for join in valuer.schema.joins)]
         try:
             write_table(valued, *job.output(chunk for chunk, _ in chunks))
         except HpnetError as error:
-            raise Refusal(str(error).replace(str(given), given.name), "body") from error
-        return ValuedFile(valued.read_bytes(), valued.name, " ".join([job.summary(), *job.notes]))
+            raise Refusal(_without_folders(str(error), paths), "body") from error
+        summary = _without_folders(" ".join([job.summary(), *job.notes]), paths)
+        return ValuedFile(valued.read_bytes(), valued.name, summary)
+
+
+def _without_folders(message: str, paths: list[str]) -> str:
+    """Where the server keeps its files is no business of a caller's."""
+    for path in paths:
+        message = message.replace(path, Path(path).name)
+    return message
 
 
 def _refuse_unpacking(path: Path) -> None:
