@@ -132,8 +132,12 @@ def open_bytes(path: Path) -> IO[bytes]:
 
 def encoding_of(content: bytes, options: FileOptions) -> str:
     """The given encoding, or else the detected one."""
+    # With DOS code pages among the candidates, a euro sign makes German text pass for Hebrew.
+    era = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
     return (
-        options.encoding or chardet.detect(content, max_bytes=len(content))["encoding"] or "utf-8"
+        options.encoding
+        or chardet.detect(content, encoding_era=era, max_bytes=len(content))["encoding"]
+        or "utf-8"
     )
 
 
