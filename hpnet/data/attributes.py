@@ -9,17 +9,27 @@ import pandas as pd
 from hpnet.data.coordinates import holds_places
 from hpnet.data.grades import given_order, inferred_order
 from hpnet.data.headers import suggests
-from hpnet.data.parts import leading_part, opening_area
+from hpnet.data.parts import figures_of, leading_part, opening_area
 from hpnet.data.sale_dates import numeric_date_format
-from hpnet.data.schema import Column, street_of
+from hpnet.data.schema import Column, street_of, with_zeros
 from hpnet.data.survey import Survey
-from hpnet.tables.cells import as_label, map_distinct, unread_cells, words
-from hpnet.tables.numbers import plain_numbers, quantities_in, read_numbers, usual_unit
+from hpnet.tables.cells import as_label, as_text, map_distinct, unread_cells, words
+from hpnet.tables.numbers import (
+    is_loosely_written,
+    plain_numbers,
+    quantities_in,
+    read_numbers,
+    usual_unit,
+)
 
 FREE_TEXT, PERSONAL = "free text", "names or contact details"
 _UNKNOWN = re.compile(r"\d|unk|unbek|inconnu|descono|tbd|none|^not |missing|未知")
 _UNKNOWN_CODES = [-99.0, -99.9, -888.0, -998.0, -999.0, -999.9, -999.99, -8888.0, -9998.0]
 _UNKNOWN_CODES += [-9999.0, -99999.0, -999999.0, -9999999.0]
+_NOTHING = ["none", "no", "keine", "aucun", "geen", "нет", "无", "なし"]
+_LOWEST = ["studio", "bedsit", "monolocale", "estudio", "студия", "ground", "ground floor", "g"]
+_LOWEST += ["gf", "eg", "erdgeschoss", "rdc", "rez-de-chaussée", "bajo", "planta baja", "terra"]
+_LOWEST += ["piano terra", "térreo", "parter", "begane grond", "zemin"]
 _LETTERED_POSTCODE = r"(?i)[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d"
 
 
@@ -52,6 +62,12 @@ def attribute(survey: Survey, name: str) -> Column:
             return _text_attribute(survey, name)
         values = read_numbers(cells, unit=usual_unit(name, texts), regional=survey.current)
         bare = not usual_unit("", texts)
+        if survey.current:
+            counts = with_zeros(cells, values, zero_labels(cells, values))
+            # Floors such as `RDC`, `1er` and `2ème` are better as categories than partly read.
+            values = counts if bare or not unread_cells(cells, counts).any() else values
+        else:
+            values[map_distinct(cells, lambda c: is_loosely_written(as_text(c)), bool)] = np.nan
     unread = map_distinct(cells[unread_cells(cells, values)], as_label)
     # `unknown` is a missing value, but `executive` among a few room counts is a kind of flat.
     stray = len(set(unread)) == 1 and (distinct > 12 or _UNKNOWN.search(unread[0]))
@@ -61,6 +77,17 @@ def attribute(survey: Survey, name: str) -> Column:
     if len(texts) and len(unread) <= allowed * len(texts):
         return Column(name, "number")
     return _text_attribute(survey, name)
+
+
+def zero_labels(cells: pd.Series, values: np.ndarray) -> list[str]:
+    """The words that mean 0, if the values are a count of rooms, floors or the like."""
+    counts = np.unique(values[np.isfinite(values)])
+    counts = counts[~np.isin(counts, _UNKNOWN_CODES)]
+    if len(counts) < 2 or (counts % 0.25).any() or not -9 <= counts[0] <= 2 or counts[-1] > 200:
+        return []
+    # Where the same column writes 0, its `None` is a program's word for a missing value.
+    both = 0 in counts and "none" in map_distinct(cells[unread_cells(cells, values)], as_label)
+    return _LOWEST + ([] if both else _NOTHING)
 
 
 def attribute_date_format(survey: Survey, name: str) -> str:
@@ -153,6 +180,24 @@ def area_columns(survey: Survey, name: str) -> list[Column]:
         return []
     return [
         Column(f"{name} (area)", "number", unit=usual_unit("", areas), source=name, part="area")
+    ]
+
+
+def figure_columns(survey: Survey, name: str) -> list[Column]:
+    """A number for each figure of cells like `95/57/14`: a whole area, and then parts of it."""
+    found = [figures_of(text) for text in survey.texts[name][:1000]]
+    width = Counter(map(len, found)).most_common(1)[0][0] if found else 0
+    if width < (2 if suggests(name, "size") else 3):
+        return []
+    padded = [[*figures, *[""] * width][:width] for figures in found]
+    cells = [pd.Series(figures, dtype=object) for figures in zip(*padded, strict=True)]
+    unit = usual_unit(name, cells[0])
+    whole, *parts = (read_numbers(figures, unit=unit) for figures in cells)
+    if cells[0].nunique() <= 20 or np.mean(whole >= np.nansum(parts, axis=0)) < 0.85:
+        return []
+    return [
+        Column(f"{name} (figure {at + 1})", "number", unit=unit, source=name, part=f"figure:{at}")
+        for at in range(width)
     ]
 
 

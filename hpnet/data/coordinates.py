@@ -1,6 +1,7 @@
 """Finding the columns that place each house, and the unit that they are in."""
 
 import itertools
+import re
 
 import numpy as np
 
@@ -11,9 +12,12 @@ from hpnet.data.survey import Survey
 from hpnet.errors import listing, require
 from hpnet.tables.cells import words
 from hpnet.tables.geometry import is_place, stated_unit
-from hpnet.tables.numbers import DEGREES, read_numbers
+from hpnet.tables.numbers import DEGREES, SEXAGESIMAL, read_numbers
 
 _FINE_DEGREES = r"-?\d{1,3}[.,]\d{4,}"
+_COMPASS = r"n|north|nord|hochwert|gkodn", r"e|east|ost|est|rechtswert|gkode"
+_BESIDE_AXIS = r"\b(?:k?o+rd\w*|coord\w*|lv\d*|ch\d*|utm\d*|m|\d+)\b| "
+_WIDEST_MAP = 2.1e7  # Half the equator, in metres.
 
 
 def find_coordinates(survey: Survey, undecided: list[str]) -> list[str]:
@@ -22,7 +26,8 @@ def find_coordinates(survey: Survey, undecided: list[str]) -> list[str]:
     if not survey.current or (named and min(map(survey.filled, named)) > 0.5):
         return named
     places = [name for name in undecided if holds_places(survey, name)]
-    return sorted(places, key=survey.filled)[-1:] or named or _unnamed_pair(survey, undecided)
+    found = sorted(places, key=survey.filled)[-1:] or named
+    return found or _compass_pair(survey, undecided) or _unnamed_pair(survey, undecided)
 
 
 def holds_places(survey: Survey, name: str) -> bool:
@@ -40,12 +45,30 @@ def _named_pair(survey: Survey, names: list[str]) -> list[str]:
             for name in names
             if axis_fit(name, axis)
             and name not in pair
+            and (survey.current or survey.share(name, SEXAGESIMAL) < 1)
             and np.nansum(abs(read_numbers(survey.sample[name], unit=DEGREES)))
         ]
         if not numeric:
             return []
         pair.append(max(numeric, key=lambda name: axis_fit(name, axis)))
     return pair
+
+
+def _compass_pair(survey: Survey, names: list[str]) -> list[str]:
+    """Columns such as `N` and `E`, if their cells lie close together and far from the origin."""
+
+    def on_a_grid(name: str) -> bool:
+        values = read_numbers(survey.sample[name])
+        if len(values := values[values > 0]) < len(survey.texts[name]) / 2 or not len(values):
+            return False
+        low, middle, high = np.quantile(values, [0.05, 0.5, 0.95])
+        return bool(middle > 50_000 and 0 < high - low < min(1.5 * middle, 1e6))
+
+    bare = {name: re.sub(_BESIDE_AXIS, "", " ".join(words(name))) for name in names}
+    found = [
+        [n for n in names if re.fullmatch(axis, bare[n]) and on_a_grid(n)] for axis in _COMPASS
+    ]
+    return [each[0] for each in found] if all(found) else []
 
 
 def _unnamed_pair(survey: Survey, names: list[str]) -> list[str]:
@@ -74,6 +97,9 @@ def _unnamed_pair(survey: Survey, names: list[str]) -> list[str]:
 
 def fit_projection(survey: Survey, columns: list[Column]) -> Projection:
     """The flat map of the market. Marks the columns as degrees if they are."""
+    for column in columns:
+        if not column.source and survey.share(column.name, SEXAGESIMAL) > 0.1:
+            column.unit = DEGREES
     north, east = (column.numbers(column.cells(survey.table)) for column in columns)
     require(
         usable_places(north, east).any(),
@@ -81,6 +107,12 @@ def fit_projection(survey: Survey, columns: list[Column]) -> Projection:
         "Name others, or give --data.coordinates none.",
     )
     projection = Projection.around(north, east)
+    if columns[0].per_degree == 1 and (scale := _per_degree(survey, columns[0], projection)):
+        for column in columns:
+            column.per_degree = scale
+        names = listing(repr(column.name) for column in columns)
+        survey.notes.append(f"Took {names} for degrees times {scale:,.0f}.")
+        return fit_projection(survey, columns)
     if projection.degrees and any(column.unit != DEGREES for column in columns):
         for column in columns:
             column.unit = DEGREES
@@ -93,6 +125,16 @@ def fit_projection(survey: Survey, columns: list[Column]) -> Projection:
     elif survey.current and not projection.degrees:
         projection.metres_per_unit = _metres_per_unit(survey, columns, projection)
     return projection
+
+
+def _per_degree(survey: Survey, north: Column, centre: Projection) -> float | None:
+    """The scale of a latitude and longitude that are too large for degrees, and for any map."""
+    named = any(word.startswith("lat") for word in words(north.name))
+    if not (named and survey.current) or survey.options.coordinate_unit:
+        return None
+    up, across = abs(centre.north), abs(centre.east)
+    scales = (scale for scale in (1e6, 1e7) if up <= 90 * scale and across <= 180 * scale)
+    return next(scales, None) if max(up, across) > _WIDEST_MAP else None
 
 
 def _metres_per_unit(survey: Survey, columns: list[Column], centre: Projection) -> float:

@@ -31,8 +31,8 @@ _PATTERNS = {
     "joined identifier": r"(?<!pa)(?<!gr)(?<!val)(?<!m)id$",
     "row index": r"^(object ?id|o?fid|row ?(id|no|num|number)?|idx|level \d)( \d)?$",
     "house number": r"\b(house|street|st|str|door|unit|apt|apartment|flat|lot|plot|address|addr)"
-    r" ?(no|nr|num|number|nbr)\b|^([ps]aon|unit|st unit|apt|hausnummer|huisnummer|no voie|civico"
-    r"|дом|번지|본번|부번|지번|番地)$|num[eé]ro$",
+    r" ?(no|nr|num|number|nbr)\b|^([ps]aon|unit|st unit|apt|haus ?n(umme)?r|huisnummer|no voie"
+    r"|civico|дом|번지|본번|부번|지번|番地)$|num[eé]ro$",
     "postcode": r"(\bzip|post ?code|postal|\b(plz|cep|cap|pincode)"
     r"|邮编|郵便番号|우편번호) ?(code|\d)?$",
     "size": r"area|size|sq|m2|acre|surface|superf|fl[äa]e?che|\b(gla|tla|sfla)\b"
@@ -60,9 +60,12 @@ _PATTERNS = {
     r"|\b(ssn|tel|mobile|fax|cpf|dni|nif)\b|social security|(first|last|full|sur) ?name"
     r"|personnummer|tel[eé]f"
     r"|k(ä|ae)ufer|eigent|makler|m[äe]klare|acheteur|acqu[ée]reur|vendeur|propri[ée]ta|comprador"
+    r"|\b(ver)?koper\b|eigenaar|k[öø]pare|kj?øper|køber|säljare|acquirente|venditore|kupuj|nabywca"
     r"|vendedor|покупател|продав|собственник|телефон|姓名|电话|電話|買主|売主|매수|매도",
     "kind of person": r"type|kind|class|categ|status|occup|ship|code|flag|\b(is|has)\b",
     "name": r"name|\bnom|姓名",
+    "bare name": r"^(name|nome?|nombre|naam|navn|namn|nazwisko|имя|фио)( complet[oa]?)?$",
+    "named after people": r"str(eet|a(ss|ß)e|aat)|\b(st|road|rue|voie|via|calle|rua)\b|school",
     "unit price": r"\bper\b|\bp?ps[fm]\b|unit ?price|price ?(sq|m2)|単価|单价|單價|단가",
     "money": r"price|prc|prix|preis|precio|\bper\b|\bp?psf\b|\bp?psm\b|tax|duty|value|cost|价"
     r"|価|價|단가|цена|prezzo|pre[cç]o|prijs|pris|cena",

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from hpnet.data.given_names import GIVEN_NAMES
 from hpnet.data.headers import suggests
 from hpnet.data.survey import Survey
 from hpnet.tables.cells import match_column, words
@@ -14,7 +15,11 @@ _CONTACT = re.compile(
     r"\S+@\S+\.\w+|\d{3}-\d\d-\d{4}|\d{6}-[1-4]\d{6}"
     r"|\+\d[\d ()-]{8,16}|\(\d{2,4}\) ?\d{3,5}[ -]?\d{4}|\d{3}[-. ]\d{3}[-. ]\d{4}"
 )
-_FULL_NAME = re.compile(r"[^\W\da-z][^\s\d]*(?: [^\W\da-z][^\s\d]*| &){1,4}|[\u3400-\ud7a3]{2,4}")
+_FULL_NAME = re.compile(
+    r"[^\W\da-z][^\s\d]*(?: [^\W\da-z][^\s\d]*| (?:&|d[aeiou][lnrs]?|v[ao]n|te[nr]?|l[ae])){1,4}"
+    r"|[\u3400-\ud7a3]{2,4}"
+)
+_PLACES = "address", "place", "town", "district", "named after people"
 _SHORT_NUMBER = re.compile(r".{0,10}\d.{0,10}")
 
 
@@ -23,7 +28,7 @@ def is_personal(survey: Survey, name: str) -> bool:
     texts = survey.texts[name]
     if not suggests(name, "person"):
         named = suggests(name, "parcel") or suggests(name, "identifier")
-        return not named and survey.share(name, _CONTACT) > 0.5
+        return not named and (survey.share(name, _CONTACT) > 0.5 or _names_people(survey, name))
     amount = r"[-$€£]?[\d.,]+" if suggests(name, "money") else r"[-$€£]?\d{1,6}(?:[.,]\d+)?"
     if survey.share(name, amount) > 0.5:
         # A buyer's age is a number, but an owner's id stands for the person.
@@ -37,6 +42,18 @@ def is_personal(survey: Survey, name: str) -> bool:
     if suggests(name, "kind of person"):
         return False
     return suggests(name, "name") or survey.share(name, _FULL_NAME) > 0.5
+
+
+def _names_people(survey: Survey, name: str) -> bool:
+    """Whether the cells are full names, many with a common given name, whatever the header."""
+    if survey.share(name, _FULL_NAME) < 0.7 or any(suggests(name, kind) for kind in _PLACES):
+        return False
+    distinct = set(survey.texts[name][:1000])
+    # The given name comes first, or after a comma. `Santa Maria` and `Fort George` have neither.
+    given = [text.casefold().rpartition(", ")[2].split()[0] for text in distinct]
+    known = [first for first in given if first in GIVEN_NAMES]
+    least = 0.15 if suggests(name, "bare name") else 0.4
+    return len(set(known)) > 1 and len(known) >= least * len(given)
 
 
 def is_house_number(survey: Survey, name: str) -> bool:

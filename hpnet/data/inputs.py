@@ -17,6 +17,7 @@ from hpnet.data.joining import (
     read_parcels,
 )
 from hpnet.data.options import DataOptions, InputOptions
+from hpnet.data.pooling import read_pooled
 from hpnet.data.roles import infer_sale_date
 from hpnet.data.schema import Schema, sale_days
 from hpnet.errors import listing, naming, require
@@ -25,7 +26,6 @@ from hpnet.tables.dates import to_dates
 from hpnet.tables.decimals import proven_mark
 from hpnet.tables.origin import origin_of
 from hpnet.tables.paths import Paths, as_list, find_files
-from hpnet.tables.reading import read_table
 from hpnet.tables.stacking import clear_marks
 
 
@@ -37,7 +37,7 @@ def joined_files(options: InputOptions) -> list[Path]:
 def read_sales(options: DataOptions, table: pd.DataFrame | None = None) -> pd.DataFrame:
     """The training rows that the options select, from their files or else from `table`."""
     if table is None:
-        table = read_table(options.path or [], options, joined_files(options))
+        table = read_pooled(options.path or [], options, joined_files(options))
     table = without_nesting(table.rename(columns=str))
     if origin_of(table).selected or not any(_choices(options)):
         return table
@@ -92,13 +92,24 @@ def read_new_sales(
     table = (
         source
         if isinstance(source, pd.DataFrame)
-        else read_table(source, options, joined_files(options))
+        else read_pooled(source, options, joined_files(options))
     )
     origin, completion = origin_of(table), Completion(schema, options, schema.where)
     with naming("the sales" if given else origin.title):
         table, kept = completion.apply(table)
     origin.notes += completion.notes()
     return origin.attach(table[kept])
+
+
+def with_joins(houses: pd.DataFrame, schema: Schema, **joining: Any) -> pd.DataFrame:
+    """The houses with the columns that a model took from joined tables, as `predict` adds them.
+
+    Args:
+        houses: A table that has the key.
+        schema: The model's schema.
+        **joining: `join` and `join_on`, for other tables than those of the training.
+    """
+    return Completion(schema, InputOptions(**joining)).apply(houses)[0]
 
 
 class Completion:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from hpnet.data.headers import suggests
 from hpnet.data.options import InputOptions
+from hpnet.data.pooling import read_pooled
 from hpnet.data.schema import Schema
 from hpnet.errors import HpnetError, listing, require
 from hpnet.tables.cells import match_column, words
@@ -18,7 +19,6 @@ from hpnet.tables.numbers import plain_numbers, read_numbers
 from hpnet.tables.options import FileOptions
 from hpnet.tables.origin import origin_of
 from hpnet.tables.paths import as_list
-from hpnet.tables.reading import read_table
 
 _SAMPLE_ROWS = 20_000
 
@@ -60,7 +60,7 @@ class ParcelTable:
 
 def read_parcels(path: str) -> pd.DataFrame:
     """A table to join. Its format is its own, so the options of the sales do not apply."""
-    return read_table(path, FileOptions())
+    return read_pooled(path, FileOptions())
 
 
 def join_tables(table: pd.DataFrame, options: InputOptions) -> pd.DataFrame:

@@ -14,6 +14,7 @@ AXES = ["north", "east"]
 _OPENING_AREA = re.compile(
     r"(\d{1,3}(?:[., ]\d{3})+|\d+)(?:[.,]\d\d?)? ?(?:(m2|mq|qm|sq\.? ?m)|sq\.? ?ft|ft2)\b"
 )
+_FIGURES = re.compile(r"(\d[\d.,]*(?: ?/ ?(?:\d[\d.,]*|[-–—?])){0,3})( ?[^\W\d][\w .]*)?")
 
 
 def part_of(cells: pd.Series, part: str) -> pd.Series:
@@ -21,8 +22,8 @@ def part_of(cells: pd.Series, part: str) -> pd.Series:
 
     Args:
         cells: The source column.
-        part: `north`, `east`, `words`, `address`, `area`, `unit:NAME` or `leading:N`, which drops
-            the last N characters.
+        part: `north`, `east`, `words`, `address`, `area`, `unit:NAME`, `figure:N` or
+            `leading:N`, which drops the last N characters.
     """
     kind, _, detail = part.partition(":")
     if kind == "words":
@@ -34,6 +35,8 @@ def part_of(cells: pd.Series, part: str) -> pd.Series:
         return pd.Series(read_points(cells)[:, AXES.index(kind)], cells.index)
     if kind == "unit":
         texts = map_distinct(cells, lambda cell: _quantity(as_text(cell), detail))
+    elif kind == "figure":
+        texts = map_distinct(cells, lambda cell: _figure(as_text(cell), int(detail)))
     else:
         texts = map_distinct(cells, lambda cell: leading_part(cell, int(detail)))
     return pd.Series(texts, cells.index, dtype="str")
@@ -43,6 +46,21 @@ def opening_area(cell: Any) -> str:
     """`1.400 m² - see the plan` gives `1400 m2`. No area is written to three decimal places."""
     found = _OPENING_AREA.match(as_text(cell).casefold())
     return re.sub(r"\D", "", found[1]) + (" m2" if found[2] else " sqft") if found else ""
+
+
+def figures_of(text: str) -> list[str]:
+    """`95/-/14 m2` gives ['95 m2', '', '14 m2']."""
+    found = _FIGURES.fullmatch(text)
+    figures = found[1].replace(" ", "").split("/") if found else []
+    return [
+        figure + (found[2] or "") if found and figure[0].isdigit() else "" for figure in figures
+    ]
+
+
+def _figure(text: str, at: int) -> str:
+    """A cell of another form is passed on whole as the first, so that it is read or reported."""
+    figures = figures_of(text) or [text]
+    return figures[at] if at < len(figures) else ""
 
 
 def _quantity(text: str, unit: str) -> str:

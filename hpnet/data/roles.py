@@ -68,7 +68,9 @@ class _Inference:
         for column in schema.having("number") if survey.current else []:
             if not (column.order or column.date_format):
                 column.regional_units = True
-                values = column.numbers(column.cells(survey.sample))
+                cells = column.cells(survey.sample)
+                values = column.numbers(cells)
+                column.zero_labels = attributes.zero_labels(cells, values)
                 column.unknown_codes = attributes.unknown_codes(values)
         if coordinates := schema.having("coordinate"):
             schema.projection = fit_projection(survey, coordinates)
@@ -189,6 +191,7 @@ class _Inference:
         elif text and survey.current and name in inferred:
             parts = attributes.quantity_columns(survey, name)
             parts = parts or attributes.area_columns(survey, name)
+            parts = parts or attributes.figure_columns(survey, name)
         if parts and not kept:
             note = f"read as {listing(part.name for part in parts)}"
             column = replace(column, role="ignore", note=note)

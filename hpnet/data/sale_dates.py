@@ -8,7 +8,7 @@ from hpnet.data.schema import Column, sale_days
 from hpnet.data.survey import Survey
 from hpnet.errors import HpnetError, listing, require
 from hpnet.tables.cells import as_text, unread_cells, words
-from hpnet.tables.dates import ISO, infer_date_format, read_dates, to_day
+from hpnet.tables.dates import ISO, has_fractional_years, infer_date_format, read_dates, to_day
 from hpnet.tables.numbers import read_numbers
 
 _PARTS = {"year": (1900, 2100), "month": (1, 12), "day": (1, 31)}
@@ -160,6 +160,8 @@ def settle_date_formats(survey: Survey, columns: list[Column]) -> None:
         )
     elif suggests(columns[1].name, "quarter"):
         columns[1].date_format = "quarter"
+    fractional = first.date_format == "year" and has_fractional_years(survey.texts[first.name])
+    first.periods = survey.current and not fractional
     days = sale_days(columns, table)
     unread = np.flatnonzero(unread_cells(table[columns[-1].name], days))
     if len(unread) > 0.1 * (len(unread) + np.isfinite(days).sum()):

@@ -31,7 +31,7 @@ from hpnet.tables.cells import (
 )
 from hpnet.tables.dates import DAYS_IN_YEAR, ISO, holds_dates, read_dates, to_dates
 from hpnet.tables.decimals import given_decimal
-from hpnet.tables.numbers import DEGREES, read_numbers
+from hpnet.tables.numbers import DEGREES, read_numbers, split_header
 from hpnet.tables.options import FileOptions
 from hpnet.tables.origin import row_labels
 from hpnet.tables.passages import BLANK, read_passages
@@ -66,6 +66,17 @@ class Column:
     """Which part of the source's cells; see `parts.part_of`."""
     listed: bool = False
     """Whether a text's cells are lists of features."""
+    periods: bool = False
+    """Whether a sale dated by its year or quarter is put in the middle; see `read_dates`."""
+    zero_labels: list[str] = field(default_factory=list)
+    """Words such as `studio` that are 0 in a count."""
+    per_degree: float = 1.0
+    """A million, for a coordinate in microdegrees."""
+
+    @property
+    def known_unit(self) -> str:
+        """The unit that cells are converted to. Bare numbers are in that of their header."""
+        return self.unit or (split_header(self.name)[1] if self.role == "number" else "")
 
     def cells(self, table: pd.DataFrame) -> pd.Series:
         """This column of `table`, or its part of the source column."""
@@ -73,11 +84,14 @@ class Column:
 
     def numbers(self, cells: pd.Series) -> np.ndarray:
         if self.date_format:
-            return 1970 + read_dates(cells, self.date_format) / DAYS_IN_YEAR
+            return 1970 + read_dates(cells, self.date_format, self.periods) / DAYS_IN_YEAR
         if self.order:
             labels = pd.Series(map_distinct(cells, as_label), dtype=object)
             return labels.map(ranks(self.order, labels.unique())).to_numpy(float)
-        values = read_numbers(cells, self.decimal, self.unit, self.regional_units)
+        values = read_numbers(cells, self.decimal, self.known_unit, self.regional_units)
+        values = with_zeros(cells, values, self.zero_labels)
+        if self.per_degree != 1:  # A later file may have plain degrees.
+            values = np.where(abs(values) > 360, values / self.per_degree, values)
         return np.where(np.isin(values, self.unknown_codes), np.nan, values)
 
     def text(self, values: Iterable[float]) -> list[str]:
@@ -263,6 +277,14 @@ class Schema:
         return adapted
 
 
+def with_zeros(cells: pd.Series, values: np.ndarray, labels: list[str]) -> np.ndarray:
+    """The values, with 0 for each cell that has one of these labels."""
+    if labels and cells.dtype.kind == "O" and (unread := np.isnan(values)).any():
+        unread[unread] = map_distinct(cells[unread], lambda cell: as_label(cell) in labels, bool)
+        return np.where(unread, 0.0, values)
+    return values
+
+
 def street_of(cell: Any) -> str:
     return " ".join(_HOUSE_NUMBER.sub(" ", as_label(cell)).split())
 
@@ -273,7 +295,7 @@ def sale_days(columns: list[Column], table: pd.DataFrame) -> np.ndarray:
         return np.full(len(table), np.nan)
     first, *rest = (table[column.name] for column in columns)
     if columns[0].date_format:
-        days = read_dates(first, columns[0].date_format)
+        days = read_dates(first, columns[0].date_format, columns[0].periods)
         if not rest:
             return days
         months = to_dates(days).astype("U8").astype(object)
@@ -281,7 +303,9 @@ def sale_days(columns: list[Column], table: pd.DataFrame) -> np.ndarray:
     year = map_distinct(first, as_label)
     if columns[1].date_format:
         quarter = map_distinct(rest[0], lambda cell: re.sub(r"\D", "", as_label(cell)))
-        return read_dates(pd.Series(year + "Q" + quarter, dtype=object), "quarter")
+        return read_dates(
+            pd.Series(year + "Q" + quarter, dtype=object), "quarter", columns[0].periods
+        )
     month = map_distinct(rest[0], lambda cell: as_label(cell)[:3])
     day = map_distinct(rest[1], as_label) if len(rest) > 1 else "1"
     return read_dates(pd.Series(year + "-" + month + "-" + day, dtype=object), "%Y-%b-%d")

@@ -10,7 +10,7 @@ from hpnet.data.options import DataOptions
 from hpnet.errors import HpnetError
 from hpnet.tables.calendars import has_year_and_word
 from hpnet.tables.cells import as_text, map_distinct, match_column, row_hashes
-from hpnet.tables.dates import date_text, infer_date_format
+from hpnet.tables.dates import MONTH_AND_SHORT_YEAR, date_text, infer_date_format
 from hpnet.tables.origin import origin_of
 
 _SAMPLE_ROWS = 4000
@@ -91,4 +91,6 @@ class Survey:
         if _DATE_SHAPE.match(text) or not self.current:
             return bool(_DATE_SHAPE.match(text))
         text = date_text(text)
+        if MONTH_AND_SHORT_YEAR.fullmatch(text):
+            return True
         return len(text) < 50 and (has_year_and_word(text) or bool(_NUMERIC_DATE.search(text)))

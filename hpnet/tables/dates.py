@@ -29,6 +29,10 @@ _ORDERED = ["%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d"]
 _NUMERIC = ["%y%m%d", "%d%m%y", "%Y%m", "%d%m%Y", "%m%d%Y", "year", "excel", "epoch"]
 _WIDTHS = {"%Y%m%d": 8, "%d%m%Y": 8, "%m%d%Y": 8, "%y%m%d": 6, "%d%m%y": 6, "%Y%m": 6}
 _REWRITTEN = {"quarter": calendars.from_quarter, "minguo": calendars.from_minguo}
+_YEAR_DOT_MONTH = "year.month"
+_DOTTED_MONTH = re.compile(r"\d{4}[.,](0[1-9]|1[012]|[1-9])")
+MONTH_AND_SHORT_YEAR = re.compile(r"(?i)(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[- ]\d\d")
+_HALF_A_QUARTER = 45
 _EARLIEST, _LATEST = -70 * DAYS_IN_YEAR, 130 * DAYS_IN_YEAR
 
 
@@ -43,8 +47,14 @@ def to_dates(days: Any) -> np.ndarray:
     return np.where(np.isnan(days), "", text)
 
 
-def read_dates(cells: pd.Series, date_format: str) -> np.ndarray:
-    """Days since 1970, with NaN where a cell is no date."""
+def read_dates(cells: pd.Series, date_format: str, periods: bool = True) -> np.ndarray:
+    """Days since 1970, with NaN where a cell is no date.
+
+    Args:
+        cells: The column.
+        date_format: The format to try before those that cannot be mistaken.
+        periods: Whether a whole year or quarter is its middle, and `2022.1` can be October.
+    """
     if cells.dtype.kind == "M":
         days = (
             pd.DatetimeIndex(pd.to_datetime(cells))
@@ -54,7 +64,34 @@ def read_dates(cells: pd.Series, date_format: str) -> np.ndarray:
         )
         return np.where(np.isnat(days), np.nan, days.astype(float))
     codes, texts = _distinct(cells)
-    return np.append(_parse_any(texts, [date_format, *_PLAIN]), np.nan)[codes]
+    days = _parse_any(texts, [date_format, *_PLAIN])
+    return np.append(_placed(days, texts, date_format) if periods else days, np.nan)[codes]
+
+
+def _placed(days: np.ndarray, texts: np.ndarray, date_format: str) -> np.ndarray:
+    """The days, with those of years, quarters and Octobers moved to where they belong."""
+    if date_format in ("year", "%Y") and not has_fractional_years(texts):
+        middles = _parse_pattern([f"{text.removesuffix('.0')}-7-1" for text in texts], ISO)
+        days = np.where(np.isnan(days + middles), days, middles)
+    dates = pd.to_datetime(days, unit="D")
+    starts = np.flatnonzero(dates.is_quarter_start)
+    days[[at for at in starts if calendars.from_quarter(texts[at])]] += _HALF_A_QUARTER
+    tenths = [at for at in starts if re.fullmatch(r"\d{4}[.,]1", texts[at])]
+    if tenths and _has_padded_months(texts, date_format == _YEAR_DOT_MONTH):
+        days[tenths] = _parse_pattern(texts[tenths] + "0", "%Y-%m")
+    return days
+
+
+def has_fractional_years(texts: Iterable[str]) -> bool:
+    """Beside `2013.25`, `2013` is the moment at which the year begins."""
+    return any(re.fullmatch(r"\d{4}[.,]0*[1-9]\d*", text) for text in texts)
+
+
+def _has_padded_months(texts: np.ndarray, expected: bool = False) -> bool:
+    """Whether months are like `2022.01`, so that October loses its zero if saved as a number."""
+    months = {found[1] for text in texts if (found := _DOTTED_MONTH.fullmatch(text))}
+    padded = expected or any(month[0] == "0" for month in months)
+    return padded and not months.intersection("23456789")
 
 
 def infer_date_format(cells: pd.Series, flag: str = "--data.date_format") -> str | None:
@@ -75,6 +112,8 @@ def infer_date_format(cells: pd.Series, flag: str = "--data.date_format") -> str
             return None
     if not gained.get(best):
         usual = texts[[np.argmax(counts * ~rest)]]
+        if _DOTTED_MONTH.fullmatch(usual[0]) and _has_padded_months(texts):
+            return _YEAR_DOT_MONTH
         return next((form for form in _PLAIN if np.isfinite(_parse(usual, form))), ISO)
     for rival, days in readings.items():
         differs = ~np.isnan(days) & (days != readings[best])
@@ -98,7 +137,7 @@ def holds_dates(cells: pd.Series, date_format: str = ISO) -> bool:
     """Whether most filled cells are dates, written in `date_format` or in any usual way."""
     codes, texts = _distinct(cells)
     filled = codes[np.append(texts, "")[codes] != ""]
-    worded = [form for form in _possible_formats(texts) if form.startswith("words")]
+    worded = [form for form in _possible_formats(texts) if form.startswith(("words", "%b"))]
     read = np.isfinite(_parse_any(texts, [date_format, *_PLAIN, *_ORDERED, *worded[:1]]))
     return bool(read[filled].sum() > len(filled) / 2)
 
@@ -116,6 +155,9 @@ def _possible_formats(texts: np.ndarray) -> list[str]:
     formats = _ORDERED + _NUMERIC if len(texts) else []
     if any(re.match(r"[01]\d\d(?:\d{4}$|\D)", text) for text in some):
         formats = [*formats, "minguo"]
+    ends = {text[-2:] for text in texts if MONTH_AND_SHORT_YEAR.fullmatch(text)}
+    if ends and not {"10", "20", "30"} <= ends:  # Those would be days of the month.
+        formats = [*formats, "%b-%y"]
     if any(calendars.from_buddhist(text) != text for text in some):
         formats = [*formats, "buddhist"]
     if len(worded := list(filter(calendars.has_year_and_word, some))) > len(some) / 2:
@@ -164,6 +206,8 @@ def _parse(texts: np.ndarray, date_format: str) -> np.ndarray:
         days = _parse_counts(texts, date_format)
     elif date_format in _REWRITTEN:
         days = _parse_pattern(list(map(_REWRITTEN[date_format], texts)), ISO)
+    elif date_format == _YEAR_DOT_MONTH:
+        days = _parse_pattern(texts, "%Y-%m")
     elif date_format == "buddhist":
         western = np.array(list(map(calendars.from_buddhist, texts)), dtype=object)
         days = _parse_any(np.where(western == texts, "", western), ["%d-%m-%Y", ISO])

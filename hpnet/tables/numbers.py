@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hpnet.tables.calendars import western_years
-from hpnet.tables.cells import as_text, map_distinct
+from hpnet.tables.cells import as_text, map_distinct, words
 
 DEGREES = "°"
 _MANY_CELLS = 100
@@ -34,12 +34,39 @@ _MULTIPLES = {"k": 1e3, "mn": 1e6, "mio": 1e6, "million": 1e6, "万": 1e4}
 _MULTIPLES |= {"lakh": 1e5, "lac": 1e5, "crore": 1e7, "cr": 1e7}
 _MULTIPLES |= {"arab": 1e9, "bn": 1e9, "billion": 1e9, "만": 1e4, "млн": 1e6, "тыс": 1e3}
 _MULTIPLES |= {"juta": 1e6, "miliar": 1e9, "triệu": 1e6, "tỷ": 1e9}
+_MULTIPLES |= {"млрд": 1e9, "mln": 1e6, "mld": 1e9, "mrd": 1e9, "tys": 1e3, "tsd": 1e3, "萬": 1e4}
+# These are multiples only beside a currency: `mil` is a thousand reais, but a million crowns.
+_MULTIPLES_IN = {("l", "inr"): 1e5, ("l", "rs"): 1e5, ("mil", "r$"): 1e3, ("mi", "r$"): 1e6}
+_MULTIPLES_IN |= {("mil", "kč"): 1e6, ("tis", "kč"): 1e3, ("t", "kr"): 1e3, ("t", "eur"): 1e3}
 _HUNDRED_MILLIONS = re.compile(r"(\d+(?:\.\d+)?) ?([億亿억]) ?([\d,]*)[万萬만]?")
 _CURRENCY_WORD = r"tl|try|zł|pln|kč|czk|huf|lei|ron|руб|rub|грн|aed|rp|rm|r|円|元|원"
 _TOKEN = re.compile(
     r"(\d+(?: \d{3})*(?:[.,]\d+)*)\+? ?((?:sq\.? ?)?(?:(?:m|ft|yd|м)[23](?!\d)|[^\W\d_]+))"
 )
-_MULTIPLE_OF_CURRENCY = re.compile(rf"({'|'.join(_MULTIPLES)}|m)({_CURRENCY})")
+_MULTIPLE_OF_CURRENCY = re.compile(
+    rf"({'|'.join([*_MULTIPLES, *(short for short, _ in _MULTIPLES_IN)])}|m)"
+    rf"({_CURRENCY}|{_CURRENCY_WORD}|euro|рублей|р|đồng|vnd)"
+)
+# `CA 94103` is an address.
+_ROUGHLY = re.compile(
+    r"^(?:[Cc]a|(?i:circa|cca|ap+rox\w*?|about|around|env|environ|ok|około|около|ок)|[~≈±约約약])"
+    r"\.? ?(?=\W?\d)|(?<=\S) ?(?:\(?(?i:ap+rox[a-z]*|circa|environ)\.?\)?|左右|程度)$"
+)
+# Normal text has `3½` as `31⁄2`, with a slash of its own. A plain `1/2` may be a floor of two.
+_FRACTION = re.compile(r"(?<![\d.,/])(?:(\d*) ?(\d)⁄(10|[2-9])|(\d+)[ -]([1-7])/([2348]))(?![\d/])")
+SEXAGESIMAL = re.compile(
+    r"(?i)([-−NSEW]?) ?(\d{1,3}) ?[°o˚: ] ?([0-5]?\d(?:[.,]\d+)?)(?: ?['′’: ] ?"
+    r"""(?:([0-6]?\d(?:[.,]\d+)?) ?["”'′’]{0,2})?)? ?([NSEW]?)"""
+)
+"""Degrees and minutes, with any seconds."""
+_HEADER_UNITS = {
+    "sqft": r"sq(?:uare)? ?(?:ft|feet|foot(?:age)?)|\b(?:ft2|sf)\b",
+    "sqm": r"sq(?:uare)? ?m(?!i)(?:et(?:er|re)s?|trs?)?|\b(?:qm|kvm|mq)\b|м2|平米|平方米",
+    "m2": r"(?<![a-z])m2",
+    "sqyd": r"sq(?:uare)? ?y(?:ar)?ds?",
+    "acre": r"\bacre(?:s|age)?\b",
+    "ha": r"\bhectares?\b| ha$",
+}
 _CAPITAL_MILLIONS = re.compile(r"(?<=\d)M$")
 _LEDGER_NEGATIVE = re.compile(r"\((.+)\)|(.*\d)-")
 _TRUTHS = {"true": "1", "false": "0"}  # As pandas and Excel read them.
@@ -58,6 +85,8 @@ _UNITS = {
         ("time", 1.0, "year yr"),
         ("time", 1 / 12, "month"),
         ("bedrooms", 1.0, "bhk bedroom bed br bd rk"),
+        ("rupees", 1.0, "inr rs"),
+        ("rupees", 1e5, "l"),
     ]
     for name in names.split()
 }
@@ -94,6 +123,7 @@ class Quantity(NamedTuple):
 
 def split_quantity(text: str) -> Quantity | None:
     """`€700,352.42` gives (('700,352.42',), 1, 'eur'). Text that is no number gives None."""
+    text = _ROUGHLY.sub("", text)
     if not text.isascii():
         text = _HUNDRED_MILLIONS.sub(_in_ten_thousands, western_years(text))
     text = _CAPITAL_MILLIONS.sub(" million", text).casefold().replace("−", "-")
@@ -102,20 +132,43 @@ def split_quantity(text: str) -> Quantity | None:
         text = "-" + (ledger[1] or ledger[2])
     if lease := _YEARS_AND_MONTHS.fullmatch(text):
         return Quantity((str(12 * int(lease[1]) + int(lease[2])),), 1 / 12, "year")
+    text, denominator = _without_fraction(text)
     found = _QUANTITY.fullmatch(text)
-    if not found:
+    if not found or (found["high"] and denominator > 1):
         return None
-    factor = -1.0 if "-" in (found["sign"], found["inner_sign"]) else 1.0
+    factor = (-1.0 if "-" in (found["sign"], found["inner_sign"]) else 1.0) / denominator
     unit = _unit_name(found["unit"])
-    currency = found["currency"] or ""
-    if trailing := _MULTIPLE_OF_CURRENCY.fullmatch(unit):
+    currency = (found["currency"] or "").rstrip(".")
+    trailing = _MULTIPLE_OF_CURRENCY.fullmatch(unit)
+    if trailing and unit != "kr" and _multiple(*trailing.groups()):
         unit, currency = trailing.groups()
-    unit = "million" if unit == "m" and currency else unit
-    if unit in _MULTIPLES:
-        factor, unit = factor * _MULTIPLES[unit], ""
-    unit = unit or currency.rstrip(".")
+    if multiple := _multiple(unit, currency):
+        factor, unit = factor * multiple, ""
+    unit = unit or currency
     digits = (re.sub(r"[ '’]|\.$", "", end) for end in (found["low"], found["high"]) if end)
     return Quantity(tuple(digits), factor, _CURRENCY_CODES.get(unit, unit))
+
+
+def is_loosely_written(text: str) -> bool:
+    """Whether the text has a fraction or a word such as `about`."""
+    return bool(_ROUGHLY.search(text) or _FRACTION.search(text))
+
+
+def _without_fraction(text: str) -> tuple[str, int]:
+    """`3 1/2 baths` gives ('7 baths', 2), which shows no decimal mark that the file lacks."""
+    if found := _FRACTION.search(text):
+        whole, above, below = (int(part or 0) for part in found.groups() if part is not None)
+        if above < below:
+            return f"{text[: found.start()]}{whole * below + above}{text[found.end() :]}", below
+    return text, 1
+
+
+def _multiple(word: str, currency: str) -> float | None:
+    if word == "m" and currency:
+        return 1e6
+    return _MULTIPLES.get(word) or _MULTIPLES_IN.get(
+        (word, _CURRENCY_CODES.get(currency, currency))
+    )
 
 
 def _in_ten_thousands(found: re.Match[str]) -> str:
@@ -126,7 +179,7 @@ def _in_ten_thousands(found: re.Match[str]) -> str:
 
 def quantities_in(text: str) -> dict[str, str]:
     """`42 m2, 2 rum` gives {'m2': '42', 'rum': '2'}. Text with anything else in it gives none."""
-    text = text.casefold()
+    text = _ROUGHLY.sub("", text).casefold()
     if re.search(r"\w", _TOKEN.sub("", text)):
         return {}
     return {_unit_name(unit): digits for digits, unit in _TOKEN.findall(text)}
@@ -173,15 +226,31 @@ def marks_shown(cells: Iterable[Any]) -> dict[str | None, str]:
 def usual_unit(header: str, cells: Iterable[Any]) -> str:
     """The unit of most cells or, where most are bare numbers, the header's unit of area."""
     units: Counter[str] = Counter()
+    crores = False
     for cell, count in Counter(cells).items():
         if isinstance(cell, str) and cell.replace(".", "", 1).isdecimal():
             units[""] += count
         elif quantity := split_quantity(as_text(cell)):
             units[quantity.unit] += count
-    if units and (unit := units.most_common(1)[0][0]):
-        return unit
-    named = re.search(r"sq.?ft|sq.?m|(?<![a-z])m2", as_text(header).casefold())
-    return re.sub(r"[\W_]", "", named[0]) if named else ""
+            crores |= quantity.factor == _MULTIPLES["crore"]
+    if crores and units["l"]:
+        return "inr"  # Beside crores, `85 L` is lakhs.
+    return (units.most_common(1)[0][0] if units else "") or split_header(header)[1]
+
+
+@lru_cache(maxsize=4096)
+def split_header(header: str) -> tuple[str, str]:
+    """`Living area (sq ft)` gives ('livingarea', 'sqft'). The unit is one of area, or ''."""
+    text = " ".join(words(header))
+    rate = re.search(r"\bper\b|price", text) or re.search(r"[$€£¥₹] ?/", header)
+    for unit, pattern in _HEADER_UNITS.items():
+        if re.search(pattern, text) and not rate:
+            return re.sub(f"{pattern}| ", "", text), unit
+    return text.replace(" ", ""), ""
+
+
+def is_area(unit: str) -> bool:
+    return _ALL_UNITS.get(unit, ("",))[0] == "area"
 
 
 def read_number(cell: Any, decimal: str = ".", unit: str = "", regional: bool = True) -> float:
@@ -197,7 +266,12 @@ def read_number(cell: Any, decimal: str = ".", unit: str = "", regional: bool = 
         return float(cell)
     if isinstance(cell, str) and cell.isascii() and cell.isdigit():
         return float(cell)
-    quantity = split_quantity(as_text(cell))
+    text = as_text(cell)
+    if unit == DEGREES and (angle := SEXAGESIMAL.fullmatch(text)):
+        before, *parts, after = angle.groups("0")
+        size = sum(float(part.replace(",", ".")) / 60**at for at, part in enumerate(parts))
+        return -size if set("-−SW").intersection((before + after).upper()) else size
+    quantity = split_quantity(text)
     if quantity is None:
         return math.nan
     ends = []
@@ -221,7 +295,9 @@ def _conversion(written: str, wanted: str, regional: bool) -> float:
     units = _ALL_UNITS if regional else _UNITS
     if written in units and wanted in units and units[written][0] == units[wanted][0]:
         return units[written][1] / units[wanted][1]
-    return math.nan
+    # An older model may have taken a multiple, such as `tkr`, for its column's unit.
+    one = split_quantity(f"1 {wanted}")
+    return 1 / one.factor if one and one.unit == written else math.nan
 
 
 def plain_numbers(cells: pd.Series) -> np.ndarray | None:

@@ -6,6 +6,7 @@ import pandas as pd
 from hpnet.data.houses import Houses
 from hpnet.data.schema import Schema
 from hpnet.errors import HpnetError
+from hpnet.tables.numbers import is_area
 from hpnet.valuation.experience import Experience
 from hpnet.valuation.warnings import Reason, Warnings
 
@@ -74,7 +75,9 @@ def refuse_other_units(houses: Houses, schema: Schema, experience: Experience) -
             f"{names[at]!r} is typically {own:,.4g} here and {usual:,.6g} among the sales"
             for at, (own, usual) in suspects.items()
         )
+        remedy = "Convert it to the unit of the sales."
+        if all(is_area(schema.having("number")[at].known_unit) for at in suspects):
+            remedy = "Convert it, or write the unit in its cells, as in '120 m2' or '0.25 acres'."
         raise HpnetError(
-            f"A column seems to be in another unit than the model's: {found}. Convert it, or "
-            "write the unit in its cells, as in '120 m2' or '0.25 acres'."
+            f"A column seems to be in another unit than the model's: {found}. {remedy}"
         )

@@ -40,7 +40,8 @@ def in_language(pattern, language):
     return [format_date(date, pattern, language) for date in DATES]
 
 
-DAY, MONTH, QUARTER = (DATES.dt.to_period(unit).dt.start_time for unit in "DMQ")
+DAY, MONTH = (DATES.dt.to_period(unit).dt.start_time for unit in "DM")
+QUARTER = DATES.dt.to_period("Q").dt.start_time + pd.Timedelta(days=45)
 YEAR = DATES.dt.year.astype(str)
 WRITTEN_DATES = {
     "swedish": ({"x": in_language("'Såld' d MMMM y", "sv")}, DAY),
@@ -54,6 +55,9 @@ WRITTEN_DATES = {
     "quarter in words": ({"x": in_language("QQQQ y", "en")}, QUARTER),
     "french quarter": ({"x": in_language("QQQQ y", "fr")}, QUARTER),
     "year and quarter": ({"year": YEAR, "quarter": DATES.dt.quarter}, QUARTER),
+    "year": ({"year_sold": YEAR}, pd.to_datetime(YEAR + "-07-01")),
+    "year.month": ({"date": DATES.dt.strftime("%Y.%m").astype(float)}, MONTH),
+    "month as in Excel": ({"x": DATES.dt.strftime("%b-%y")}, MONTH),
     "era": ({"x": [f"令和{d.year - 2018}年{d.month}月{d.day}日" for d in DATES]}, DAY),
     "minguo": ({"x": DATES.dt.strftime("%Y%m%d").astype(int) - 19_110_000}, DAY),
     "buddhist": ({"x": [f"{d.day}/{d.month}/{d.year + 543}" for d in DATES]}, DAY),
@@ -150,7 +154,7 @@ def test_full_postcodes_place_a_house_by_their_leading_parts():
         (["42 m²  2 rum", "61,5 m² 3 rum", "80 m²", "35 m², 1 rum"], [[42, 2], [61.5, 3]]),
         (["3室1厅", "2室2厅"], [[1, 3], [2, 2]]),
         ([f"{n} {['bigha', 'm2'][n % 2]}" for n in range(30)], [[0, np.nan], [np.nan, 1]]),
-        (["1億2,000万円", "3500万円"], [[12_000], [3500]]),
+        (["1億2,000万円", "3500万円"], [[1.2e8], [3.5e7]]),
     ],
 )
 def test_sizes_in_several_units(cells, first_rows):

@@ -201,6 +201,6 @@ def test_ordinary_houses_have_no_warning_and_the_confidence_of_their_fsd(model):
 
 @pytest.mark.parametrize(("column", "factor"), [("area", 10.764), ("lot", 1 / 4047)])
 def test_a_column_in_another_unit_is_refused_but_large_homes_are_not(model, column, factor):
-    with pytest.raises(hpnet.HpnetError, match=f"another unit.*'{column}'"):
+    with pytest.raises(hpnet.HpnetError, match=f"another unit.*'{column}'.*unit of the sales"):
         model.predict(NEW[:50].assign(**{column: NEW[column] * factor}))
     assert len(model.predict(NEW.nlargest(12, column))) == 12
