@@ -71,6 +71,10 @@ def load_sales(
 def _build(table: pd.DataFrame, options: DataOptions, fewest_sales: int) -> SplitSales:
     schema = infer_schema(table, options)
     schema.where = wanted_labels(options.where)
+    require(
+        schema.having("number", "category", "coordinate") or not schema.having("text"),
+        "Text alone is too little to value houses by. Add a column such as their size or district.",
+    )
     cells = schema.with_parts(table)
     sales = schema.read(cells)
     unread = _unread(cells, schema, sales)
@@ -108,7 +112,7 @@ def _build(table: pd.DataFrame, options: DataOptions, fewest_sales: int) -> Spli
         sales = schema.read(cells)[order]
         unread = {name: unread[name] for name in unread if name not in schema.names("ignore")}
     require(
-        schema.having("number", "category", "coordinate", "text"),
+        schema.having("number", "category", "coordinate"),
         "No column describes the houses. `hpnet inspect` shows why each was left out.",
     )
     rival = read_rival(table, options.rival, schema)[order] if options.rival else None

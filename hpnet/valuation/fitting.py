@@ -106,6 +106,10 @@ def final_valuer(scored: Valuer, dataset: Dataset, predictor: Predictor) -> Valu
     before, after = (each.model_values(dataset.train.query(sample)) for each in (scored, final))
     final.calibration = scored.calibration.carried_over(before, after)
     final.memory = scored.memory.given(after.value - dataset.train.values(sample))
+    if dataset.train.text:
+        blank = dataset.train.query(replace(sample, words=sample.words * np.nan))
+        errors = final.model_values(blank).value - dataset.train.values(sample)
+        final.memory = final.memory.without_text(errors, scored.without_text.widening)
     if dataset.options.tier_correction:
         final.calibration = _recentred(final, dataset.options.market_index)
     final.provenance = Provenance.of(dataset, after.value)

@@ -4,7 +4,7 @@ A fitted value leans toward its own sale's price by a share that statistics call
 Undoing that lean gives about what a model fitted without the sale would say.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,6 +21,8 @@ class Memory:
     leverage: float = 0.0
     typical_error: float = 0.0
     """The usual size of a log error on a sale that the model has not learnt from."""
+    leverage_without_text: float = 0.0
+    """A model knows a sale less well without its words."""
 
     @classmethod
     def from_unseen(cls, errors: np.ndarray) -> "Memory":
@@ -32,6 +34,11 @@ class Memory:
         leverage = 1 - _typical(learnt_errors) / (self.typical_error or 1)
         return Memory(float(np.clip(leverage, 0, _MOST_LEVERAGE)), self.typical_error)
 
+    def without_text(self, learnt_errors: np.ndarray, widening: float) -> "Memory":
+        """`given`, for the same sales with their text blanked, which widens unseen errors."""
+        blanked = Memory(0.0, self.typical_error * widening).given(learnt_errors)
+        return replace(self, leverage_without_text=blanked.leverage)
+
     def forgotten(self, values: np.ndarray, query: Query, search: Search) -> np.ndarray:
         """The houses' values, without their lean toward the prices of their own sales."""
         past, lean = query.past, np.zeros(len(values))
@@ -41,7 +48,9 @@ class Memory:
             own = search.recogniser.own_sales(subjects, rows, sales)
             pulls = own * (prices[sales] - values[rows, None]).clip(-cap, cap)
             lean[rows] = pulls.sum(axis=1) / np.sqrt(own.sum(axis=1).clip(1))
-        return values - lean * self.leverage / (1 - self.leverage)
+        lack = past.text.lack(query.asked.words) if past.text else 0.0
+        leverage = self.leverage + lack * (self.leverage_without_text - self.leverage)
+        return values - lean * leverage / (1 - leverage)
 
 
 def _typical(errors: np.ndarray) -> float:

@@ -52,11 +52,17 @@ def market_phrases(valuer: Valuer, sales: Houses, most: int = 15) -> pd.DataFram
     Returns:
         `column`, `phrase`, `sales` (how many have it) and its mean `effect`, the highest first.
     """
-    terms = _term_effects(valuer, sales[:: len(sales) // _MOST_SALES + 1])
+    terms = _term_effects(valuer, sales[:: len(sales) // _MOST_SALES + 1]).astype({"phrase": "str"})
     phrases = terms.groupby(["column", "phrase"], as_index=False).agg(
         sales=("effect", "size"), effect=("effect", "mean")
     )
     common = phrases[(phrases.sales >= FEWEST_LISTINGS) & (phrases.effect.abs() >= _LEAST_EFFECT)]
+    # A word that nearly always comes in one pair would only repeat that pair.
+    pairs = common[common.phrase.str.contains(" ")]
+    parts = pairs.assign(phrase=pairs.phrase.str.split()).explode("phrase")
+    within = parts.groupby(["column", "phrase"]).sales.max()
+    paired = within.reindex(pd.MultiIndex.from_frame(common[["column", "phrase"]]), fill_value=0)
+    common = common[paired.to_numpy() < 0.8 * common.sales]
     # A weight is surer for a phrase that more sales have.
     order = (common.effect.abs() * common.sales**0.25).sort_values(ascending=False, kind="stable")
     chosen = common.loc[order.index].groupby(common.effect > 0).head(most)

@@ -8,6 +8,7 @@ from support import dataset_of
 
 from hpnet.data.addresses import split_address
 from hpnet.data.simulation import simulate_market
+from hpnet.errors import HpnetError
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +61,11 @@ def test_random_words_are_left_out(sales, dataset):
     noisy = dataset_of(sales.assign(blurb=random_words(len(sales), seed=5)))
     assert noisy.schema.names("text") == ["remarks", "blurb"]
     assert np.array_equal(noisy.train.sales.words, dataset.train.sales.words)
+
+
+def test_text_alone_is_refused(sales):
+    with pytest.raises(HpnetError, match="Text alone"):
+        dataset_of(sales[["remarks", "price"]])
 
 
 def test_held_out_rows_do_not_shape_the_encoder(sales, dataset):

@@ -42,6 +42,13 @@ def test_ranges_hold_with_and_without_the_text(houses, valuer, blank):
     assert not valued.warning.str.contains("remarks").any()
 
 
+@pytest.mark.parametrize("columns", [[], ["remarks"]])
+def test_a_training_sale_valued_as_unsold_is_as_hard_as_a_new_one(sales, houses, valuer, columns):
+    again = valuer.predict(sales.drop(columns=columns), own_sales=False)
+    ratio = rmsle(again.estimate, again.price) / error(valuer, houses.drop(columns=columns))
+    assert 0.9 < ratio < 1.12
+
+
 def test_the_model_file_holds_no_words(houses, valuer):
     valuer.save("model.hpnet")
     with zipfile.ZipFile("model.hpnet") as archive:
@@ -58,6 +65,7 @@ def test_the_phrases_that_count_are_found(houses, valuer):
     market = market_phrases(valuer, typed)
     assert {"lake view", "renovated"} <= set(market.phrase[market.effect > 0])
     assert {"needs work", "busy road"} <= set(market.phrase[market.effect < 0])
+    assert "lake" not in set(market.phrase)
     one = houses.head(2).assign(remarks=["", "Lake view, but on a busy road."])
     own = house_phrases(valuer, valuer.read(one)[0])
     assert own.house.tolist() == [1, 1] and own.phrase.tolist() == ["lake view", "busy road"]
