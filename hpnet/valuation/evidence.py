@@ -50,7 +50,12 @@ def explain(valuer: "Valuer", found: "Appraisal", terms: Terms) -> Explanation:
     names += ["text_adjustment"] * bool(valuer.past.text)
     gaps = np.zeros((1 + len(names), 0))
     if len(house):
-        gaps = valuer.rates(houses).take(house, axis=1) - sold.premiums.take(which, axis=1)
+        own = valuer.rates(valuer.filled(found.query).houses)
+        gaps = own.take(house, axis=1) - sold.premiums.take(which, axis=1)
+        # Where neither is known, they are not known to differ.
+        for at in np.flatnonzero(np.isnan(houses.numbers).any(axis=0)):
+            unknown = np.isnan(houses.numbers[house, at])
+            gaps[1 + at, unknown & np.isnan(valuer.past.sales.numbers[sale, at])] = 0
     total_gap = gaps.sum(axis=0)
     adjusted = at_todays_level * np.exp(total_gap)
     # The gaps add up in logs. This factor, the logarithmic mean, makes them add up in money.

@@ -234,9 +234,13 @@ class Valuer:
         """The model's own values, with gaps filled in, and kept rising in size and quality."""
         if not len(query.asked):
             return Prediction(np.zeros(0))
+        return self.increasing.predict(self.predictor, self.filled(query))
+
+    def filled(self, query: Query) -> Query:
+        """The query, with its houses' rare gaps filled in for the model."""
         exact = [curve.column for curve in self.increasing.curves if not curve.shown]
-        filled = Filling(self.familiarity.experience(self.past), exact)(query.asked)
-        return self.increasing.predict(self.predictor, replace(query, shown=filled))
+        filling = Filling(self.familiarity.experience(self.past), exact)
+        return replace(query, shown=filling(query.asked))
 
     def market_level(self, days: np.ndarray, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
         """The market's log level on each day, and its variance: the index, then the forecast."""

@@ -127,3 +127,12 @@ def test_addresses_are_put_together_or_left_out(addressed):
     parts = sales["Address"].str.partition(" ")
     apart = sales.drop(columns="Address").assign(StreetName=parts[2], StreetNumber=parts[0])
     assert "2 McKay Street" in dataset_of(apart).wording.addresses
+
+
+def test_an_unknown_size_is_adjusted_to_what_the_model_assumes(run, houses):
+    large = houses.nlargest(10, "bedrooms")
+    known, unknown = (
+        run.valuer.explain(each).comparables["adjustment_for_area"].mean()
+        for each in (large, large.assign(area=np.nan))
+    )
+    assert unknown > 0.4 * known > 0
