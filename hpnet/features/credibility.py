@@ -74,7 +74,9 @@ def review_sales(sales: Houses, encoding: Encoding, built: int, options: DataOpt
     hedonic = fit_hedonic(sales, encoding, None if unheard is None else ~unheard)
     residuals, deviation = hedonic.residuals, robust_deviation(hedonic.residuals)
     credibility = credibility_of(sales, encoding, hedonic)
-    gross = (credibility == 0) & (abs(residuals) > max(np.log(_GROSS_FACTOR), 6 * deviation))
+    # A very low price may be a ruin's, from which the weights can still learn.
+    limit = np.where(residuals > 0, np.log(_GROSS_FACTOR), SLIPPED_DIGIT)
+    gross = (credibility == 0) & (abs(residuals) > np.maximum(limit, 6 * deviation))
     review = Review(hedonic, _implausible(sales, residuals, gross, options), credibility, residuals)
     if not options.screen:
         return review

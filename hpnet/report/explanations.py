@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from hpnet.data.houses import Houses
-from hpnet.errors import HpnetError, require
+from hpnet.errors import require
 from hpnet.report.valuation_page import Letterhead, write_valuation
 from hpnet.tables.files import check_output
 from hpnet.tables.origin import Origin, origin_of
-from hpnet.tables.reading import read_chunks
+from hpnet.tables.reading import check_own_table
 from hpnet.tables.writing import Style, write_table
 from hpnet.valuation.evidence import Explanation, explain
 from hpnet.valuation.file_valuation import FileValuation
@@ -38,18 +38,8 @@ def check_explanation_paths(output: Path, inputs: list[str]) -> None:
     """Refuse to write explanations over an input, or over a file that hpnet did not write."""
     table, folder = explanation_paths(output)
     check_output(table, *inputs)
-    require(
-        (not table.exists() or _is_own_table(table)),
-        f"--explain would replace {table}, which is not hpnet's own. Move it first.",
-    )
+    check_own_table(table, ["row", "house", "part"])
     require(not folder.is_file(), f"--explain needs the folder {folder}, which is a file. Move it.")
-
-
-def _is_own_table(path: Path) -> bool:
-    try:
-        return list(next(read_chunks(path, cells=100))[0].columns[:3]) == ["row", "house", "part"]
-    except HpnetError:
-        return False
 
 
 def _is_own_page(path: Path) -> bool:
