@@ -3,6 +3,7 @@
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from support import ROOT
 
 import hpnet
 from hpnet import fit
+from hpnet.evaluation.outlook import Outlook
 from hpnet.training.checkpoints import LAST, read_checkpoint
 from hpnet.training.migration import CHECKPOINT_VERSION
 from hpnet.valuation.increasing import Increasing
@@ -32,14 +34,16 @@ def resume(folder, *arguments, sales=MODELS[0], checkpoint=LAST):
     """The scored estimates of the resumed run, and of the released one."""
     shutil.copy(sales / "sales.csv", ".")
     shutil.copytree(folder, "earlier")
-    fit.main(["--ckpt_path", f"earlier/{checkpoint}", *arguments])
+    # The released scores were of a flat market, with no column kept rising.
+    with patch.object(Outlook, "fit", return_value=Outlook()):
+        fit.main(["--ckpt_path", f"earlier/{checkpoint}", "--data.increasing", "none", *arguments])
     return [pd.read_csv(at / "scored.csv")["estimate"] for at in (RUN, folder)]
 
 
 def assert_near(found, released):
     """Comparables fade at the edge of the search, which moves a tiny market's values a little."""
     change = abs(np.asarray(found) / np.asarray(released) - 1)
-    assert np.median(change) < 0.05
+    assert np.median(change) < 0.04
     assert change.max() < 0.15
 
 

@@ -164,7 +164,8 @@ def test_faulty_rows_do_not_move_other_values(trained):
     next_door = SOLD[100:116].assign(id=None, latitude=SOLD["latitude"] + 3e-4, sale_date=TODAY)
     lift = dirty.predict(next_door)["estimate"] / clean.predict(next_door)["estimate"]
     assert lift.mean() < 1.04
-    assert lift.max() < 1.2
+    # Two fits always differ a little, and the neighbours must differ no more than others do.
+    assert lift.max() < max(1.15, (after["estimate"] / before["estimate"]).max())
 
 
 @pytest.mark.parametrize("absent", [[], ["latitude", "longitude"], ["area", "bedrooms", "lot"]])
