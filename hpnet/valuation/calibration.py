@@ -14,11 +14,10 @@ from hpnet.valuation.predictor import Prediction
 _PRB_LIMIT = 0.038
 _FEWEST_SALES = 30
 _LEVEL_TOLERANCE = 0.01
-# The features are: the model's own view, a thin market, unusual attributes, value, its square,
-# and how recent the date is.
-_PRIOR = np.array([0.8, 0.05, 0.1, 0.0, 0.0, 0.0])
-_LEAST = np.array([0.0, 0.02, 0.03, -np.inf, -np.inf, 0.0])
-_PRIOR_STALENESS, _PRIOR_SALES = 1.03, 50
+# The features are: the model's own view, a thin market, unusual attributes, value and its square.
+_PRIOR = np.array([0.8, 0.05, 0.1, 0.0, 0.0])
+_LEAST = np.array([0.0, 0.02, 0.03, -np.inf, -np.inf])
+_PRIOR_STALENESS, _PRIOR_SALES = 1.03, 400
 _UNSEEN_STALENESS = 1.03
 """The backtest hides later comparables, but not what the weights have learnt from them."""
 _STALENESS_MONTHS = 3
@@ -123,7 +122,7 @@ class Calibration:
 def _features(prediction: Prediction, novelty: Novelty, centre: float, spread: float) -> np.ndarray:
     tier = ((prediction.value - centre) / spread).clip(-2.5, 2.5)
     own = np.zeros(len(tier)) if prediction.log_spread is None else prediction.log_spread
-    return np.column_stack([own, novelty.features, tier, tier**2, novelty.recency + 0 * tier])
+    return np.column_stack([own, novelty.features, tier, tier**2])
 
 
 def _fair_stretch(offset: np.ndarray, middle: np.ndarray, price: np.ndarray) -> float:

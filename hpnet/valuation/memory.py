@@ -12,6 +12,8 @@ from hpnet.features.comparables import Search
 from hpnet.features.training_sales import Query
 
 _MOST_LEVERAGE = 0.6
+_FINAL_ERROR = 0.96
+"""The saved model errs about this much less than the scored one, having learnt from more."""
 _REACH = 3
 """Robust losses cap the pull of a price at about this many typical errors."""
 
@@ -26,8 +28,8 @@ class Memory:
 
     @classmethod
     def from_unseen(cls, errors: np.ndarray) -> "Memory":
-        """From the log errors on sales that the model has not learnt from."""
-        return cls(0.0, _typical(errors))
+        """From the scored model's log errors on sales that it has not learnt from."""
+        return cls(0.0, _FINAL_ERROR * _typical(errors))
 
     def given(self, learnt_errors: np.ndarray) -> "Memory":
         """This memory, for a model with these log errors on sales that it has learnt from."""

@@ -70,16 +70,11 @@ def completed(valuer: Valuer) -> Valuer:
     # The ranges were fitted to unseen sales' errors, and so still show their usual size.
     ranges = valuer.calibration.ranges
     outlook = outlook_of(past[~stray])
-    # Format 1 has no feature for how recent a date is.
-    ranges = replace(
-        ranges, centre=np.append(ranges.centre, 0), coefficients=np.append(ranges.coefficients, 0)
-    )
     memory = Memory.from_unseen(ranges.scores * np.exp(ranges.coefficients[0]))
     return replace(
         valuer,
         past=past,
         outlook=replace(outlook, change=outlook.change - outlook.change[0]),
-        calibration=replace(valuer.calibration, ranges=ranges),
         familiarity=replace(
             valuer.familiarity, sizes=size_columns(valuer.schema, sales, review.hedonic)
         ),
