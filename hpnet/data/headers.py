@@ -28,7 +28,8 @@ _PATTERNS = {
     "day": r"\bday\b|\btag\b|\bjour\b|\bd[ií]a\b|[日일]$",
     "parcel": r"parcel|\b(pid|pin|apn|uprn|folio|bbl|parid)\b|property (id|no|num)|account",
     "identifier": r"\b(id|no|nr|key|ref|reference|order|index|url|mls|serial|guid|uuid)\b|编号",
-    "joined identifier": r"(?<!pa)(?<!gr)(?<!val)(?<!m)id$",
+    "joined identifier": r"(?<!pa)(?<!gr)(?<!val)(?<!m)id$"
+    r"|^(mls|listing|ref|record|serial|deed|doc|document) ?(no|nr|nbr|num|number)$",
     "row index": r"^(object ?id|o?fid|row ?(id|no|num|number)?|idx|level \d)( \d)?$",
     "house number": r"\b(house|street|st|str|door|unit|apt|apartment|flat|lot|plot|address|addr)"
     r" ?(no|nr|num|number|nbr)\b|^([ps]aon|unit|st unit|apt|haus ?n(umme)?r|huisnummer|no voie"

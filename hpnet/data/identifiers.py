@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from hpnet.data.given_names import GIVEN_NAMES
-from hpnet.data.headers import suggests
+from hpnet.data.headers import axis_fit, suggests
 from hpnet.data.survey import Survey
 from hpnet.tables.cells import match_column, words
 from hpnet.tables.numbers import plain_numbers
@@ -100,8 +100,18 @@ def _rank(survey: Survey, name: str) -> int:
         return 4 * (not suggests(name, "code"))
     if unique < 0.95:
         return 0
-    same_width = len({len(text) for text in texts}) == 1 and len(texts[0]) >= 9
+    digits = 7 if survey.current and not _may_be_amounts(name, values) else 9
+    same_width = len({len(text) for text in texts}) == 1 and len(texts[0]) >= digits
     return 2 * (same_width or _counts_rows(survey, name, values))
+
+
+def _may_be_amounts(name: str, values: np.ndarray) -> bool:
+    """Sums in the millions, dates and grid references are as wide as a listing's number."""
+    return (
+        any(suggests(name, meaning) for meaning in ("measure", "money", "amount", "size", "date"))
+        or any(axis_fit(name, axis) for axis in ("north", "east"))
+        or bool(np.mean(values % 10 == 0) > 0.5 or np.nanmin(values) < 0)
+    )
 
 
 def _counts_rows(survey: Survey, name: str, values: np.ndarray) -> bool:

@@ -34,6 +34,11 @@ def read(tmp_path, columns, target="price", **options):
         ("flat_type", ["2 ROOM", "3 ROOM", "EXECUTIVE", "MULTI-GENERATION"] * 15, "category"),
         ("PARCELNO", 622_280_070_620 + 7 * ROWS, "identifier"),
         ("id", ROWS, "identifier"),
+        ("MLSNUM", 500 + ROWS**2, "identifier"),
+        ("listingid", 500 + ROWS**2, "identifier"),
+        ("entry", 7_100_003 + 7 * ROWS**2, "identifier"),
+        ("land_value", 7_100_003 + 7 * ROWS**2, "number"),
+        ("mortgage", 7_100_000 + 100 * ROWS**2, "number"),
         ("", ROWS, "ignore"),
         ("remarks", [f"A lovely home, number {row} of its kind" for row in ROWS], "text"),
         ("owner", [f"Person {chr(65 + row % 20)}" for row in ROWS], "ignore"),
@@ -43,6 +48,11 @@ def read(tmp_path, columns, target="price", **options):
 def test_roles(tmp_path, name, cells, role):
     schema, _ = read(tmp_path, {name: cells, "rooms": ROWS % 4})
     assert [column.role for column in schema.columns] == ["price", role, "number"]
+
+
+def test_an_earlier_releases_run_still_reads_a_listings_number_as_a_number(tmp_path):
+    schema, _ = read(tmp_path, {"MLSNUM": 7_100_003 + 7 * ROWS**2}, rules_of="0.2")
+    assert schema.names("number") == ["MLSNUM"]
 
 
 @pytest.mark.parametrize(("header", "given"), [("总价", "总价"), (" SALE  PRICE", "sale_price")])
