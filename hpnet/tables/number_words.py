@@ -43,9 +43,23 @@ _CURRENCIES = (
     r"[$€£¥₹₩₽₺₪฿₫] dollars? usd euros? eur pounds gbp chf rs inr rupees? kr sek nok dkk zł pln"
     r" руб рублей reais pesos yuan rmb yen aed"
 )
+_ENGLISH = "one two three four five six seven eight nine ten eleven twelve teen"
 _JOINERS = "und en ën og ein een un ett et to"
-CONJUNCTIONS = {"and", "y", "e", "et", "und", "og", "och", "i", "и", "و"}
-"""Between two numbers, these make one number of them."""
+_STEMS = (
+    r"hundred thousand [mb]illion (?:twen|thir|for|fif|six|seven|eigh|nine)t(?:y|ies) hundert"
+    r" tausend honderd duizend miljo[en] milion тысяч миллион"
+)
+"""No other word holds these, so they mark a number whatever is joined to them."""
+_PRICE_WORDS = (
+    "sold sale price priced prices asking reduced listed offered offers guide valued appraised"
+    " assessed closed low lower mid high upper only just now over under around about"
+    " prezzo richiesto venduto prix vendu precio vendido preço preis kaufpreis verkauft prijs"
+    " vraagprijs verkocht pris slutpris såld solgt cena harga giá цена продано بيع مقابل سعر"
+    " 售 价 價 価 格 매 for to at of in the a and y e et und og och i и و"
+    " à für pour por voor för за"
+)
+LEAD_INS = frozenset(_PRICE_WORDS.split())
+"""Words about a price, and the particles that tie them to a number or join its parts."""
 THAI_NUMBERS = "หนึ่ง|สอง|สาม|สี่|ห้า(?!ง)|หก|เจ็ด|แปด|เก้า|ยี่|เอ็ด|สิบ|ร้อย|พัน|หมื่น|แสน|ล้าน|บาท"
 
 
@@ -53,19 +67,24 @@ def _any_of(*lists: str) -> str:
     return "(?:" + "|".join(" ".join(lists).split()) + ")"
 
 
-SMALL_NUMBER = re.compile(
+NUMBER_PART = re.compile(
     _any_of(
-        _SMALL,
         THAI_NUMBERS,
-        r"\d k m mm mn mio mill b bn l cr w half point",
+        r"k m mm mn mio mill b bn l cr w s half point odd [mt]kr [mk](?:sek|nok|dkk|eur) ton jt",
+        "(?=..)m{0,3}(?:c[md]|d?c{0,3})(?:x[cl]|l?x{0,3})(?:i[xv]|v?i{0,3})",
         "[〇零一二两兩三四五六七八九十百千万萬亿億元円]",
         "[壹贰貳叁參肆伍陆陸柒捌玖拾佰仟] [일이삼사오육칠팔구십백천만억원]",
     )
 )
-"""Harmless alone, as in `two baths`, but part of a sum when it stands beside another number."""
-NUMBER = re.compile(rf".*\d.*|{_any_of(_SMALL, _LARGE)}(?:{_any_of(_SMALL, _LARGE, _JOINERS)})*")
-MONEY = re.compile(
-    rf"{_any_of(_CURRENCIES)}|\D*\d(?:[.,']?\d){{4,}}\D*|[\d.,]+(?:k|m|mm|mln|mil\w*|cr|l|eur\w*)"
-    rf"|{_any_of(_SMALL, _LARGE, _SCALES, _JOINERS)}*{_any_of(_SCALES)}"
-    rf"{_any_of(_SMALL, _LARGE, _JOINERS)}*"
+"""Has other meanings alone, as in `half bath`, but is part of a number beside another."""
+NUMBER = re.compile(
+    _any_of(
+        _CURRENCIES,
+        r".*\d.*",
+        f".*{_any_of(_STEMS)}.*",
+        rf"(?:{_any_of(_JOINERS)}*{_any_of(_SCALES)}|{_any_of(_SMALL, _LARGE)})"
+        rf"{_any_of(_SMALL, _LARGE, _SCALES, _JOINERS)}*",
+        rf"{_any_of(_ENGLISH)}+(?:e?s|k|m|mil|ish|grand)",
+    )
 )
+"""A word with a digit, a currency, or a number word with its plurals and compounds."""

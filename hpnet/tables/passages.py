@@ -1,9 +1,10 @@
-"""Cells of text as tokens, in any language, without sums of money or contact details.
+"""Cells of text as tokens, in any language, without numbers or contact details.
 
 A token is a word or, in a script that is written without spaces, one character. It is kept as a
 hash. The hash 0 is a break, which no phrase spans.
 """
 
+import html
 import re
 import unicodedata
 import zlib
@@ -18,7 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hpnet.tables.cells import is_missing
-from hpnet.tables.number_words import CONJUNCTIONS, MONEY, NUMBER, SMALL_NUMBER, THAI_NUMBERS
+from hpnet.tables.number_words import LEAD_INS, NUMBER, NUMBER_PART, THAI_NUMBERS
 
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
@@ -28,21 +29,23 @@ _TOKEN = re.compile(
     rf"|{_LETTER}+(?:(?<=\d)[.,'](?=\d){_LETTER}+)*|[$€£¥₹₩₽₺₪₫]|[.,;!?|()。、।،]"
 )
 _CONTACT = re.compile(r"[!-~]{0,64}@[!-~]+|(?:https?:|www\.)[!-~]+")
+_ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,10};)")
+_MARKUP = re.compile(r"</?[a-zA-Z]\w{0,9}(?: [^<>=]{1,30}=[^<>]{0,300})? ?/?>|#[a-zA-Z]{12,}")
+"""HTML tags, and hashtags so long that they are words run together."""
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _ITEM_BREAK = re.compile(r"[,|/、+]|['\"] ['\"]")
 _CHARACTERS_AT_ONCE = 1_000_000
 _LONGEST_WORD = 60
-_LEAD_IN = 2
-"""So many words before a sum, such as `sold for`, go with it."""
+_LEAD_IN = 5
+"""Up to so many words about a price, such as `priced in the mid`, go with their number."""
 
 
 class _Kind(IntEnum):
     WORD = 0
     BREAK = 1
-    CONJUNCTION = 2
-    SMALL_NUMBER = 3
+    LEAD_IN = 2
+    NUMBER_PART = 3
     NUMBER = 4
-    MONEY = 5
 
 
 @dataclass(slots=True, frozen=True)
@@ -65,7 +68,7 @@ def read_passages(cells: pd.Series, listed: bool = False) -> np.ndarray:
         listed: Whether the cells are lists, such as `Wood, Tile` or `Roof:Slate;Floor:Wood`.
     """
     codes, distinct = pd.factorize(cells)
-    texts = [str(cell) for cell in distinct.tolist()]
+    texts = [_without_markup(str(cell)) for cell in distinct.tolist()]
     texts = ["" if len(text) < 12 and is_missing(text) else text for text in texts]
     texts = list(map(_spelt_out, texts)) if listed else texts
     passages = np.full(len(texts) + 1, BLANK, dtype=object)
@@ -115,6 +118,11 @@ def _keyed_items(part: str) -> list[str]:
     return [f"{key}{colon} {item}".strip() for item in items if item]
 
 
+def _without_markup(text: str) -> str:
+    text = _ENTITY.sub(lambda found: html.unescape(f"&{found[1]}"), text)
+    return _MARKUP.sub(" ", text) if "<" in text or "#" in text else text
+
+
 def _spelt_out(text: str) -> str:
     return "; ".join(list_items(text))
 
@@ -148,24 +156,21 @@ def _describe(word: str) -> tuple[int, int]:
     hashed = zlib.crc32(word.encode()) & ~3 | 2 | bool(_UNSPACED.match(word))
     if len(word) > _LONGEST_WORD:
         return 0, _Kind.BREAK
-    if word in CONJUNCTIONS:
-        return hashed, _Kind.CONJUNCTION
-    if SMALL_NUMBER.fullmatch(word):
-        return hashed, _Kind.SMALL_NUMBER
-    if MONEY.fullmatch(word):
-        return 0, _Kind.MONEY
+    if word in LEAD_INS:
+        return hashed, _Kind.LEAD_IN
     if NUMBER.fullmatch(word):
         return 0, _Kind.NUMBER
+    if NUMBER_PART.fullmatch(word):
+        return hashed, _Kind.NUMBER_PART
     return (hashed, _Kind.WORD) if word[0].isalpha() or hashed & 1 else (0, _Kind.BREAK)
 
 
 def _dropped(kinds: np.ndarray) -> np.ndarray:
-    """Sums of money and runs of numbers, with the words that lead up to them."""
-    numeric = kinds >= _Kind.SMALL_NUMBER
-    numeric |= (kinds == _Kind.CONJUNCTION) & np.roll(numeric, 1) & np.roll(numeric, -1)
-    dropped = (kinds == _Kind.MONEY) | numeric & (np.roll(numeric, 1) | np.roll(numeric, -1))
+    """Every number, since any may be a price in some unit, with the words that call it one."""
+    numeric = kinds >= _Kind.NUMBER_PART
+    dropped = (kinds == _Kind.NUMBER) | numeric & (np.roll(numeric, 1) | np.roll(numeric, -1))
     leading = dropped
     for _ in range(_LEAD_IN):
-        leading = np.roll(leading, -1) & (kinds != _Kind.BREAK)
+        leading = np.roll(leading, -1) & (kinds == _Kind.LEAD_IN)
         dropped = dropped | leading
     return dropped

@@ -38,17 +38,46 @@ def kept(*texts):
         "価格４５００万円",
         "매매 4억5천만원",
         "بيع مقابل ٤٥٠٠٠٠",
+        "vendu 4&nbsp;500&nbsp;000 &euro;",
+        "sold for &amp;pound;&#52;",
+        "sold for <b>4</b> million",
+        "såld för 4 mkr",
+        "slutpris 4 MSEK",
+        "verkocht voor 4 ton",
+        "harga 4 jt",
+        "sold for 4+ million",
+        "sold for four and a half million",
+        "priced in the mid fours",
+        "priced in the mid 4's",
+        "priced in the high sixties",
+        "#soldforfourhundredfiftythousand",
+        "#soldforfourfive",
+        "sold for four hundredk",
+        "sold for CDL thousand",
         "jo.smith@example.org",
         "https://example.org/listing",
-        "call on 555-010-4477",
+        "555-010-4477",
     ],
 )
 def test_prices_and_contact_details_leave_no_trace(statement):
     assert kept(f"Sunny porch. {statement}. New roof") == ["sunny", "porch", "new", "roof"]
 
 
+def test_every_number_goes_and_other_words_stay():
+    assert kept("Two baths, 3 beds, 4 zorkmids") == ["baths", "beds", "zorkmids"]
+    assert kept("Newly renovated $450,000") == ["newly", "renovated"]
+    assert kept("Sold as is. Low dues, half bath") == [
+        "sold",
+        "as",
+        "is",
+        "low",
+        "dues",
+        "half",
+        "bath",
+    ]
+
+
 def test_words_are_found_in_any_script():
-    assert kept("Two baths, 3 beds") == ["two", "baths", "3", "beds"]
     assert kept("南向き", "नया घर", "ÉTAGE") == ["南", "向", "き", "नया", "घर", "étage"]
 
 
