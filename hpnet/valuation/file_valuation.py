@@ -15,7 +15,7 @@ from hpnet.errors import listing, naming, require
 from hpnet.tables.origin import origin_of
 from hpnet.tables.stacking import concatenated, source_of, with_same_names
 from hpnet.tables.writing import Style
-from hpnet.valuation.absent_columns import absent_columns, refuse_renamed
+from hpnet.valuation.absent_columns import absent_columns, absent_texts, refuse_renamed
 from hpnet.valuation.terms import Terms
 from hpnet.valuation.valuer import Valuer, append_columns
 from hpnet.valuation.warnings import Warnings
@@ -98,6 +98,9 @@ class FileValuation:
 
     def _with_every_column(self, frame: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
         schema = self.valuer.schema
+        if texts := list(absent_texts(frame, schema, self.valuer.past)):
+            note = f"Absent from {source_of(cells)}, so valued without its words"
+            self.notes[f"{note}: {listing(texts, 80)}."] = None
         if self.typed:
             return with_absent_columns(frame, schema, cells.columns)
         if not (absent := absent_columns(frame, schema)):

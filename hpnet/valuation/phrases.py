@@ -17,6 +17,12 @@ from hpnet.valuation.valuer import Valuer
 
 _LEAST_EFFECT = 0.001
 _MOST_SALES = 3000
+_FUNCTION_WORD = (
+    "(?:[a-z]|an|and|are|as|at|be|but|by|for|has|if|in|is|it|its|of|on|or|so|the|to|was|we|you"
+    "|al|da|de|del|der|di|die|du|el|en|et|il|im|la|le|les|un|una|und|une)"
+)
+_EMPTY_PHRASE = re.compile(f"(?!as is$){_FUNCTION_WORD}(?: {_FUNCTION_WORD})*")
+"""It has a weight, but tells a reader nothing."""
 _BETWEEN_CHARACTERS = re.compile(f"(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
 
 
@@ -34,7 +40,8 @@ def house_phrases(valuer: Valuer, houses: Houses, most: int = 8) -> pd.DataFrame
     """
     rows = []
     for (house, column), terms in _term_effects(valuer, houses).groupby(["house", "column"]):
-        rows += [(house, column, *found) for found in _without_overlaps(terms).items()]
+        effects = _without_overlaps(terms).items()
+        rows += [(house, column, *each) for each in effects if not _EMPTY_PHRASE.fullmatch(each[0])]
     phrases = pd.DataFrame(rows, columns=["house", "column", "phrase", "effect"])
     phrases = _largest_first(phrases.assign(effect=np.expm1(phrases.effect.astype(float))))
     phrases = phrases[phrases.effect.abs() >= _LEAST_EFFECT].groupby("house").head(most)
@@ -57,6 +64,7 @@ def market_phrases(valuer: Valuer, sales: Houses, most: int = 15) -> pd.DataFram
         sales=("effect", "size"), effect=("effect", "mean")
     )
     common = phrases[(phrases.sales >= FEWEST_LISTINGS) & (phrases.effect.abs() >= _LEAST_EFFECT)]
+    common = common[~common.phrase.map(_EMPTY_PHRASE.fullmatch).astype(bool)]
     # A word that nearly always comes in one pair would only repeat that pair.
     pairs = common[common.phrase.str.contains(" ")]
     parts = pairs.assign(phrase=pairs.phrase.str.split()).explode("phrase")

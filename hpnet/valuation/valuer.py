@@ -22,6 +22,7 @@ from hpnet.features.training_sales import Query, TrainingSales
 from hpnet.tables.dates import DAYS_IN_MONTH, to_dates
 from hpnet.tables.options import FileOptions
 from hpnet.valuation import checks, gaps
+from hpnet.valuation.absent_columns import refuse_renamed_texts
 from hpnet.valuation.calibration import Calibration
 from hpnet.valuation.evidence import Explanation, explain, fit_rates
 from hpnet.valuation.filling import Filling
@@ -137,6 +138,7 @@ class Valuer:
             isinstance(frame, pd.DataFrame), f"Give a data frame, not a {type(frame).__name__}."
         )
         table = self.schema.align(frame, needs_date=terms is None or terms.as_of is None)
+        refuse_renamed_texts(frame, self.schema, self.past)
         houses = self.schema.adapted_to(table, reading or FileOptions()).read(table)
         unread = self.schema.unread(table, houses)
         for name in self.schema.names("coordinate"):

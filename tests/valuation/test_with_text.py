@@ -6,6 +6,7 @@ from listings import EFFECTS, FILLER, with_addresses, with_listings
 from support import dataset_of, rmsle, train
 
 import hpnet
+from hpnet.cli import predict
 from hpnet.valuation.phrases import house_phrases, market_phrases
 
 
@@ -49,6 +50,22 @@ def test_a_training_sale_valued_as_unsold_is_as_hard_as_a_new_one(sales, houses,
     assert 0.9 < ratio < 1.12
 
 
+@pytest.mark.parametrize("header", ["remraks", "blurb"])
+def test_a_renamed_text_is_refused(houses, valuer, header):
+    renamed = houses.head(3).rename(columns={"remarks": header})
+    with pytest.raises(hpnet.HpnetError, match=f"'remarks'.*Did you mean '{header}'"):
+        valuer.predict(renamed)
+    assert len(valuer.predict(renamed.assign(remarks=""))) == 3
+
+
+def test_the_command_names_an_absent_text(houses, valuer, capsys):
+    valuer.save("model.hpnet")
+    few = houses.head(3).drop(columns="remarks").assign(note="Keys are with the next door tenant")
+    few.to_csv("houses.csv", index=False)
+    predict.main(["--model", "model.hpnet", "--input", "houses.csv", "--output", "valued.csv"])
+    assert "valued without its words: remarks." in capsys.readouterr().out
+
+
 def test_the_model_file_holds_no_words(houses, valuer):
     valuer.save("model.hpnet")
     with zipfile.ZipFile("model.hpnet") as archive:
@@ -71,6 +88,18 @@ def test_the_phrases_that_count_are_found(houses, valuer):
     assert own.house.tolist() == [1, 1] and own.phrase.tolist() == ["lake view", "busy road"]
     assert np.sign(own.effect).tolist() == [1, -1]
     assert house_phrases(valuer, valuer.read(one.head(1))[0]).empty
+
+
+def test_function_words_are_not_listed_as_phrases(sales):
+    def reworded(text):
+        return text.replace("lake view", "to the.").replace("needs work", "as is.")
+
+    few = sales.head(1000).assign(remarks=sales.remarks.map(reworded))
+    valuer = hpnet.train(few, model="linear", logs=False)
+    typed = valuer.read(few.head(200))[0]
+    for found in house_phrases(valuer, typed), market_phrases(valuer, typed):
+        assert "as is" in set(found.phrase)
+        assert not {"to", "the", "to the"} & set(found.phrase)
 
 
 @pytest.mark.parametrize("model", ["mlp", "linear"])
