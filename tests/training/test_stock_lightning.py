@@ -128,6 +128,8 @@ def test_the_manuals_examples_run_as_written(page, sales):
         exec(code, names)
     assert hpnet.load("model.hpnet").predict(SALES[:3])["estimate"].gt(0).all()
     if page == "lightning.md":
+        saved = hpnet.load("model.hpnet").predict(SALES[:3])
+        assert saved.equals(names["scored"].valuer().predict(SALES[:3]))
         assert {trial.state.name for trial in names["study"].trials} == {"COMPLETE", "PRUNED"}
     else:
         assert names["exported"].scores["rmsle"] == names["valuer"].scores["rmsle"]
