@@ -70,8 +70,8 @@ def train(
     Args:
         sales: A data frame, or files, patterns or folders.
         target: The price column.
-        model: A model's name, class path or class, or a LightningModule. Unless given, the
-            checkpoint's, or else `comparables`.
+        model: A model's name, class path or class, or a new LightningModule, which is trained
+            in place. Unless given, the checkpoint's, or else `comparables`.
         options: The model's options, such as {"width": 64}.
         trainer: Lightning's Trainer arguments, such as {"max_epochs": 5}.
         seed: Of the first weights and the order of the rows.

@@ -80,7 +80,14 @@ class AttributeRegressor(Regressor):
 
     def forward(self, batch: Batch) -> Tensor:
         """(rows,), or (members, rows) for stacked networks, on the scale of the `target`."""
-        return self.network(batch["inputs"]).reshape(-1, len(batch["inputs"])).squeeze(0)
+        output, rows = self.network(batch["inputs"]), len(batch["inputs"])
+        if not (isinstance(output, Tensor) and _is_one_a_row(tuple(output.shape), rows)):
+            given = tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__
+            raise HpnetError(
+                f"{type(self).__name__}'s network must return one number a row, as (rows,) or "
+                f"(rows, 1), but for {rows} rows it gave {given}. End it with nn.Linear(width, 1)."
+            )
+        return output.reshape(-1, rows).squeeze(0)
 
     def loss(self, batch: Batch) -> Tensor:
         return weighted_mean((self(batch) - batch["target"]).square(), batch.get("weight"))
@@ -155,6 +162,11 @@ class AttributeRegressor(Regressor):
         super()._keep_options_plain()
         self.hparams["attributes"] = asdict(self.data_steps)
         self.hparams["gan"] = asdict(self.gan_options) if self.gan_options else None
+
+
+def _is_one_a_row(shape: tuple[int, ...], rows: int) -> bool:
+    """Stacked networks put their members first. `squeeze` leaves a single row no dimension."""
+    return shape[-1:] == (rows,) or shape[-2:] == (rows, 1) or (not shape and rows == 1)
 
 
 def _options(kind: type[Options], given: Options | dict[str, Any], name: str) -> Options:

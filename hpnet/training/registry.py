@@ -82,6 +82,11 @@ def model_for(
     """The model that was asked for. A checkpoint supplies the class and options that were not."""
     if isinstance(model, Regressor):
         require(not options, "A LightningModule has its options already. Give its class instead.")
+        require(
+            model.fitted is None or checkpoint,
+            f"This {type(model).__name__} has met sales already, and would go on from its present "
+            "weights. Give a new one or its class or, to fine-tune, a checkpoint as `weights=`.",
+        )
         return model
     path, saved = saved_model(read_checkpoint(checkpoint)) if checkpoint else (None, {})
     if path and model is None:

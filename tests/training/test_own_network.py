@@ -34,6 +34,11 @@ class ChangedInForward(MLP):
         return super().forward(batch).tanh() + 0.1
 
 
+class TwoOutputs(MLP):
+    def build_network(self, inputs):
+        return nn.Linear(inputs, 2)
+
+
 def test_the_example_runs_from_any_folder_and_opens_only_if_trusted(capsys):
     assert float(re.search(r"unseen sales: (\S+)", python(OWN_NETWORK))[1]) < 0.3
     HOUSES.to_csv("new.csv", index=False)
@@ -79,3 +84,15 @@ def test_a_network_that_a_file_would_not_reproduce_is_not_written(kind):
     with pytest.raises(hpnet.HpnetError, match="would not reproduce"):
         hpnet.train(SALES, model=kind, **BRIEF)
     assert not Path("model.hpnet").exists()
+
+
+def test_a_network_must_give_one_number_a_row():
+    with pytest.raises(hpnet.HpnetError, match=r"one number a row.*, 2\)"):
+        hpnet.train(SALES, model=TwoOutputs, **BRIEF)
+
+
+def test_a_trained_instance_is_not_trained_again():
+    model = MLP(width=8)
+    hpnet.train(SALES, model=model, **BRIEF)
+    with pytest.raises(hpnet.HpnetError, match="weights="):
+        hpnet.train(SALES, model=model, **BRIEF)
