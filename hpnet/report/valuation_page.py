@@ -50,11 +50,19 @@ def _content(sheet: Sheet, letterhead: Letterhead) -> dict[str, Any]:
         "currency": currency,
         "prepared_by": letterhead.prepared_by,
         "warning": _plain_warning(sheet),
+        "lines": _line_names(sheet),
         "crowded": _is_crowded(sheet),
         "form": form,
         "amount": amount,
         "map": comparables_map(places.reshape(-1, 2), len(shown)),
     }
+
+
+def _line_names(sheet: Sheet) -> dict[str, str]:
+    """The address has a line of its own, and as an attribute it stands for its street."""
+    names = {name: plain_name(name) for name in sheet.grid.cells}
+    addresses = [name for name in names if names[name] == "Address"]
+    return names | dict.fromkeys(addresses, "Street")
 
 
 def _plain_warning(sheet: Sheet) -> str:

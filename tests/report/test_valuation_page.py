@@ -49,6 +49,8 @@ def test_the_page_speaks_as_the_sales_do(page, addressed):
     text = html.unescape(page)
     assert "<h1>2 McKay Street</h1>" in text
     assert re.search(r'id="estimate">£\d{3},000<', text)
+    grid = text.partition('<th class="own">')[2].partition("</table>")[0]
+    assert grid.count(">Address<") == grid.count(">Street<") == 1
     assert "Detached" in text
     assert "detached" not in text.replace("Semi-detached", "")
     assert re.search(r'id="confidence">(high|medium|low)<', text)
