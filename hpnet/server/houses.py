@@ -1,5 +1,7 @@
 """From the JSON of a request to houses, with every fault traced to its field."""
 
+import difflib
+import itertools
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -26,12 +28,15 @@ _UNREAD = " could not be read"
 class RecordReader:
     """Checks requests against one model's columns."""
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, sales: Houses) -> None:
         self.schema, self.inputs = schema, schema.inputs()
         self.telling = self.inputs + schema.optional_inputs()
         self.known = dict.fromkeys(column.source or column.name for column in schema.columns)
         measured = schema.having("number", "coordinate")
         self.numbers = {c.name for c in measured if not (c.order or c.date_format or c.source)}
+        yes_or_no = (np.isin(sales.numbers, (0, 1)) | np.isnan(sales.numbers)).all(axis=0)
+        self.amounts = self.numbers - set(itertools.compress(schema.names("number"), yes_or_no))
+        """The numbers for which true and false mean nothing."""
         # A house that is described without its parcel's table is one building.
         self.defaults = {join["count"]: 1 for join in schema.joins if join["count"]}
 
@@ -74,12 +79,16 @@ class RecordReader:
                 raise Refusal(f"{name!r} is given twice.", "body", at, key)
             elif fault := _fault(cell):
                 raise Refusal(f"{key!r} must be {fault}.", "body", at, key)
+            elif isinstance(cell, bool) and name in self.amounts:
+                raise Refusal(f"{key!r} must be a number, not {json.dumps(cell)}.", "body", at, key)
             else:
                 record[name] = cell
         # Beside a whole record an unknown field is only a passenger, as it is in `predict`.
         wanted = self.telling + self.schema.names("date") if strangers else []
-        if any(name not in record for name in wanted):
-            key = strangers[0][:200]
+        empty = [name for name in wanted if record.get(name) in (None, "")]
+        slips = [key for key in strangers if difflib.get_close_matches(key[:200], empty, 1, 0.75)]
+        if slips or any(name not in record for name in wanted):
+            key = (slips or strangers)[0][:200]
             message = f"The model has no column {key!r}. {suggest(key, wanted)}"
             raise Refusal(message, "body", at, key)
         if not any(name in record for name in self.telling):

@@ -35,7 +35,7 @@ class ServedModel:
             "--tiles needs a model whose sales have latitudes and longitudes. Leave it out.",
         )
         valuer.evidence(valuer.past.sales[:1], Terms())
-        return cls(valuer, RecordReader(valuer.schema), SalesSearch(valuer))
+        return cls(valuer, RecordReader(valuer.schema, valuer.past.sales), SalesSearch(valuer))
 
 
 class ModelWatcher:

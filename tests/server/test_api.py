@@ -90,6 +90,8 @@ def test_the_evidence_adds_up_and_follows_its_description(client, houses):
         ("", '[{"area": 90, "beds": 2}]', 422, [0, "beds"], "no column 'beds'"),
         ("", '[{"area": 90, "Area": 2}]', 422, [0, "Area"], "twice"),
         ("", '[{"area": [90]}]', 422, [0, "area"], "a number, a text or null"),
+        ("", '[{"area": true}]', 422, [0, "area"], "a number, not true"),
+        ("", '[{"note": 1, "aera": 90}]', 422, [0, "aera"], "'area'"),
         ("", '[{"area": NaN}]', 422, [0, "area"], "finite"),
         ("", '[{"area": 1e999}]', 422, [0, "area"], "finite"),
         ("", '[{"style": "\\ud800"}]', 422, [0, "style"], "Unicode"),
@@ -112,6 +114,13 @@ def test_bad_input_is_refused_by_name(client, query, body, status, where, messag
     (fault,) = answer.json()["detail"]
     assert (answer.status_code, fault["loc"][1:]) == (status, where)
     assert message in fault["msg"]
+
+
+def test_a_misspelling_of_an_empty_column_is_no_passenger(client, houses):
+    (house,) = records(houses[:1])
+    assert client.post("/value", json=[house | {"area": None, "note": 1}]).status_code == 200
+    answer = client.post("/value", json=[house | {"area": None, "aera": 90}])
+    assert (answer.status_code, answer.json()["detail"][0]["loc"][-1]) == (422, "aera")
 
 
 def test_a_body_of_unstated_length_is_bounded_too(client):
