@@ -38,6 +38,7 @@ def split_sales(sales: Houses, options: DataOptions) -> tuple[np.ndarray, str]:
     groups = pd.factorize(sales.keys[:, 1])[0]
     if not options.rules_of:
         groups = _with_crowds_parted(groups, sales.identifier)
+    lots = None if options.rules_of else _lots(sales)
     reposted = copies(sales.texts)
     groups = merged_groups(groups, reposted)
     newest = _newest(sales, options.test_share)
@@ -60,12 +61,12 @@ def split_sales(sales: Houses, options: DataOptions) -> tuple[np.ndarray, str]:
             *to_dates([sales.day[newest].min(), sales.day[newest].max()])
         )
     else:
-        test = _draw(groups, options.test_share * len(sales), random)
+        test = _draw(groups, options.test_share * len(sales), random, lots)
         name = "a random part of the " + ("parcels" if kind == "parcel" else "sales")
     parts = np.where(test, TEST, TRAIN)
-    parts[~test] = (
-        _draw(groups[~test], validation_rows(int((~test).sum()), options.validation_share), random)
-        * VALIDATION
+    rows = validation_rows(int((~test).sum()), options.validation_share)
+    parts[~test] = VALIDATION * _draw(
+        groups[~test], rows, random, None if lots is None else lots[~test]
     )
     return parts, name
 
@@ -104,9 +105,26 @@ def _newest(sales: Houses, share: float) -> np.ndarray:
     return sales.day >= days[usable[np.argmin(abs(later[usable] - share))]]
 
 
-def _draw(groups: np.ndarray, rows: float, random: np.random.Generator) -> np.ndarray:
+def _lots(sales: Houses) -> np.ndarray:
+    """A number to draw each row by, which edits to other places' rows leave as it is.
+
+    A few faulty dates then change few validation rows, and so barely change the ranges.
+    """
+    spots = pd.DataFrame(sales.place.round(3))
+    spot = pd.util.hash_pandas_object(spots, index=False)
+    return spot.to_numpy() + spot.groupby(spot).cumcount().to_numpy(np.uint64)
+
+
+def _draw(
+    groups: np.ndarray, rows: float, random: np.random.Generator, lots: np.ndarray | None
+) -> np.ndarray:
     """A mask of whole groups, drawn at random until they hold about `rows` rows."""
     codes = pd.factorize(groups)[0]
-    order = random.permutation(codes.max() + 1)
+    if lots is None:
+        order = random.permutation(codes.max() + 1)
+    else:
+        firsts = lots[np.unique(codes, return_index=True)[1]]
+        salt = random.integers(2**63, dtype=np.uint64)
+        order = np.argsort(pd.util.hash_array(firsts ^ salt), kind="stable")
     drawn = np.searchsorted(np.cumsum(np.bincount(codes)[order]), rows) + 1
     return np.isin(codes, order[:drawn])
