@@ -222,6 +222,8 @@ def test_a_replaced_model_is_picked_up_and_a_damaged_one_is_not(serving, model, 
 def test_the_command_serves_a_released_model_without_lightning():
     model = RELEASED / "mlp" / "model.hpnet"
     script = "import sys; sys.modules['lightning'] = None; from hpnet.__main__ import main; main()"
+    # A test run in the background would pass on that it ignores Ctrl-C.
+    script = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler); {script}"
     command = [sys.executable, "-c", script, "serve", "--model", model, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:

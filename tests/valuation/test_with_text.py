@@ -36,11 +36,14 @@ def test_text_helps_and_its_absence_does_no_harm(sales, houses, valuer):
     assert error(valuer, houses.drop(columns="remarks")) < 1.02 * without
 
 
-@pytest.mark.parametrize("blank", [False, True])
-def test_ranges_hold_with_and_without_the_text(houses, valuer, blank):
-    valued = valuer.predict(houses.assign(remarks="") if blank else houses)
-    assert 0.88 <= valued.price.between(valued.lower, valued.upper).mean() <= 0.92
-    assert not valued.warning.str.contains("remarks").any()
+def test_ranges_hold_with_and_without_the_text(houses):
+    # Coverage is known to two points only with a few thousand validation rows.
+    dataset = dataset_of(with_listings(6000), split="random", validation_share=0.5)
+    valuer = train("comparables", dataset, max_epochs=8)[1]
+    for given in (houses, houses.assign(remarks="")):
+        valued = valuer.predict(given)
+        assert 0.88 <= valued.price.between(valued.lower, valued.upper).mean() <= 0.92
+        assert not valued.warning.str.contains("remarks").any()
 
 
 @pytest.mark.parametrize("columns", [[], ["remarks"]])
