@@ -11,6 +11,7 @@ from hpnet.tables.cells import as_labels
 from hpnet.tables.sketches import copies, merged_groups, sketch
 
 FOLDS = 8
+_MOST_ON_A_SPOT = 20
 
 
 @dataclass
@@ -23,7 +24,11 @@ class Folds:
     @classmethod
     def fit(cls, sales: Houses) -> tuple["Folds", np.ndarray]:
         """Also gives each sale's fold. Copies of a listing share one."""
-        groups = pd.factorize(merged_groups(sales.keys[:, 2], copies(sales.texts)))[0]
+        # A home's sales share a fold, so that its spot finds the fold whatever else is edited.
+        spot = pd.factorize(_spots(sales))[0]
+        few = sales.located & (np.bincount(spot)[spot] <= _MOST_ON_A_SPOT)
+        homes = np.where(few, _spots(sales), sales.keys[:, 2])
+        groups = pd.factorize(merged_groups(homes, copies(sales.texts)))[0]
         own = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % FOLDS
         keys = _keys(sales)
         pairs = np.unique((keys.astype(np.int64) * FOLDS + own[:, None])[keys > 0])
@@ -45,13 +50,16 @@ class Folds:
         return pd.Index(self.keys)
 
 
+def _spots(houses: Houses) -> np.ndarray:
+    return pd.util.hash_pandas_object(pd.DataFrame(houses.place.round(3)), index=False).to_numpy()
+
+
 def _keys(houses: Houses) -> np.ndarray:
     """(houses, keys), with 0 for none."""
     names = as_labels(pd.Series(houses.identifier, dtype="str"))
-    spots = pd.util.hash_pandas_object(pd.DataFrame(houses.place.round(3)), index=False)
     others = [
         pd.util.hash_array(names) * (names != ""),
-        spots.to_numpy() * houses.located,
-        houses.keys[:, 2],
+        # Exact attributes are a last resort, since the least edit loses them.
+        np.where(houses.located, _spots(houses), houses.keys[:, 2]),
     ]
     return np.column_stack([*map(sketch, houses.texts.T), *others]).astype(np.uint32)

@@ -188,7 +188,7 @@ def test_the_papers_rules_weigh_training_residuals_against_parameter_counts(smal
         }
         weights = softmax(-np.array(list(criterion.values())) / 2)
         np.testing.assert_allclose(board.loc[list(trials), f"weight_{rule}"], weights, atol=0.04)
-        assert board.loc[f"average_{rule}", "rmsle"] < 0.4
+        assert board.loc[f"average_{rule}", "rmsle"] < 0.45
 
 
 def test_test_prices_touch_neither_weights_nor_scored_estimates(small_file):

@@ -160,7 +160,8 @@ def test_faulty_rows_do_not_move_other_values(trained):
     before, after = clean.predict(houses), dirty.predict(houses)
     assert set(after["valued_on"]) == {TODAY}
     assert abs(np.median(after["estimate"] / before["estimate"]) - 1) < 0.015
-    assert np.median(after["fsd"] / before["fsd"]) == pytest.approx(1, abs=0.25)
+    widths = [np.log(each["upper"] / each["lower"]) for each in (after, before)]
+    assert np.median(widths[0] / widths[1]) == pytest.approx(1, abs=0.25)
     next_door = SOLD[100:116].assign(id=None, latitude=SOLD["latitude"] + 3e-4, sale_date=TODAY)
     lift = dirty.predict(next_door)["estimate"] / clean.predict(next_door)["estimate"]
     assert lift.mean() < 1.04
