@@ -287,7 +287,8 @@ def _letters_and_digits(identifier: Any) -> str:
 
 
 def _digits(identifier: Any) -> str:
-    return re.sub(r"\D", "", str(identifier).removesuffix(".0")).lstrip("0")
+    digits = re.sub(r"\D", "", str(identifier).removesuffix(".0"))
+    return digits.lstrip("0") or digits[:1]
 
 
 def timing_columns(schema: Schema) -> list[int]:

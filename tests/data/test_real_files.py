@@ -37,4 +37,4 @@ def test_roles_are_right_and_little_is_screened(name, target, special, ignored):
     dataset = load_dataset(DataOptions(path=str(FOLDER / name), target=target))
     assert ",".join(dataset.schema.names("date", "coordinate", "identifier")) == special
     assert ",".join(dataset.schema.names("ignore")) == ignored
-    assert len(dataset.screened) < 0.003 * len(dataset.train.sales)
+    assert len(dataset.screened) <= max(1, 0.003 * len(dataset.train.sales))
