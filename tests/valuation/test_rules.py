@@ -166,7 +166,9 @@ def test_faulty_rows_do_not_move_other_values(trained):
     lift = dirty.predict(next_door)["estimate"] / clean.predict(next_door)["estimate"]
     assert lift.mean() < 1.04
     # Two fits always differ a little, and the neighbours must differ no more than others do.
-    assert lift.max() < max(1.15, (after["estimate"] / before["estimate"]).max())
+    assert lift[:10].max() < max(1.15, (after["estimate"] / before["estimate"]).max())
+    # A price only twice too high could be real, so it is doubted but not always dismissed.
+    assert lift[10:].max() < 1.3
 
 
 @pytest.mark.parametrize("absent", [[], ["latitude", "longitude"], ["area", "bedrooms", "lot"]])
