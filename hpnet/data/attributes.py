@@ -13,7 +13,7 @@ from hpnet.data.parts import figures_of, leading_part, opening_area
 from hpnet.data.sale_dates import numeric_date_format
 from hpnet.data.schema import Column, street_of, with_zeros
 from hpnet.data.survey import Survey
-from hpnet.tables.cells import as_label, as_text, map_distinct, unread_cells, words
+from hpnet.tables.cells import STRING, as_label, as_text, map_distinct, unread_cells, words
 from hpnet.tables.numbers import (
     is_loosely_written,
     plain_numbers,
@@ -111,7 +111,7 @@ def _text_attribute(survey: Survey, name: str) -> Column:
         return Column(name, "category")
     if suggests(name, "address"):
         # The first few suffice, and in their sorted order they are the same for any order of rows.
-        some = cells if len(cells) <= 200_000 else cells.astype("str").sort_values().head(200_000)
+        some = cells if len(cells) <= 200_000 else cells.astype(STRING).sort_values().head(200_000)
         if 1 < len(set(map_distinct(some, street_of))) <= 0.5 * len(some):
             return Column(name, "category", street=True)
     return Column(name, "ignore", note=FREE_TEXT)

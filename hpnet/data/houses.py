@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hpnet.tables.cells import as_labels
+from hpnet.tables.cells import STRING, as_labels
 
 _OPTIONAL = "texts", "words", "address"
 
@@ -75,7 +75,7 @@ def sale_keys(
     measured = np.nan_to_num(np.column_stack([numbers, day]), nan=-0.123).astype(np.float32) + 0
     named = np.zeros(len(day), dtype=np.uint64)
     if (known := (identifier != "") & ~np.isnan(day)).any():
-        labels = as_labels(pd.Series(identifier[known], dtype="str"))
+        labels = as_labels(pd.Series(identifier[known], dtype=STRING))
         named[known] = _hash_rows(labels[:, None], measured[known, -1:])
     # pandas reads the word None as a missing cell.
     labels = np.where(categories == "none", "", categories)

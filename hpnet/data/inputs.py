@@ -21,7 +21,7 @@ from hpnet.data.pooling import read_pooled
 from hpnet.data.roles import infer_sale_date
 from hpnet.data.schema import Schema, sale_days
 from hpnet.errors import listing, naming, require
-from hpnet.tables.cells import match_column, without_nesting
+from hpnet.tables.cells import match_column, with_strings, without_nesting
 from hpnet.tables.dates import to_dates
 from hpnet.tables.decimals import proven_mark
 from hpnet.tables.origin import origin_of
@@ -38,7 +38,7 @@ def read_sales(options: DataOptions, table: pd.DataFrame | None = None) -> pd.Da
     """The training rows that the options select, from their files or else from `table`."""
     if table is None:
         table = read_pooled(options.path or [], options, joined_files(options))
-    table = without_nesting(table.rename(columns=str))
+    table = with_strings(without_nesting(table.rename(columns=str)))
     if origin_of(table).selected or not any(_choices(options)):
         return table
     table = join_tables(table, options)
@@ -137,7 +137,7 @@ class Completion:
         if len(origin_of(table).sources) > 1 and (mark := proven_mark(table)):
             table = clear_marks(table, mark, options)  # No one option could serve every file.
         if options.join or self.schema.joins:
-            table = self._joined(table.rename(columns=str))
+            table = self._joined(with_strings(table.rename(columns=str)))
         if not options.where:
             usual = self._usual_where
             self._where = {n: usual[n] for n in usual if match_column(n, map(str, table.columns))}

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from hpnet.data.addresses import address_words
-from hpnet.tables.cells import as_label, as_text, map_distinct
+from hpnet.tables.cells import STRING, as_label, as_text, map_distinct
 from hpnet.tables.geometry import read_points
 from hpnet.tables.numbers import quantities_in
 
@@ -30,7 +30,7 @@ def part_of(cells: pd.Series, part: str) -> pd.Series:
         return cells
     if kind in ("address", "area"):
         read = address_words if kind == "address" else opening_area
-        return pd.Series(map_distinct(cells, read), cells.index, dtype="str")
+        return pd.Series(map_distinct(cells, read), cells.index, dtype=STRING)
     if kind in AXES:
         return pd.Series(read_points(cells)[:, AXES.index(kind)], cells.index)
     if kind == "unit":
@@ -39,7 +39,7 @@ def part_of(cells: pd.Series, part: str) -> pd.Series:
         texts = map_distinct(cells, lambda cell: _figure(as_text(cell), int(detail)))
     else:
         texts = map_distinct(cells, lambda cell: leading_part(cell, int(detail)))
-    return pd.Series(texts, cells.index, dtype="str")
+    return pd.Series(texts, cells.index, dtype=STRING)
 
 
 def opening_area(cell: Any) -> str:

@@ -23,7 +23,7 @@ from hpnet.data.splits import TEST, TRAIN, VALIDATION, canonical_order, split_sa
 from hpnet.data.texts import PART_OF_ADDRESS
 from hpnet.data.wording import Wording
 from hpnet.errors import HpnetError, listing, naming, require
-from hpnet.tables.cells import find_column, unread_cells
+from hpnet.tables.cells import STRING, find_column, unread_cells
 from hpnet.tables.origin import ROWS_PER_SOURCE
 from hpnet.tables.paths import as_list
 
@@ -139,7 +139,7 @@ def _first_screening(
         return np.where(reasons == "", screening.repeated(sales, table, names), reasons)
     # A price on request is no error, but digits that cannot be read are.
     garbled = unread_cells(prices, sales.price)
-    garbled[garbled] = prices[garbled].astype("str").str.contains(r"\d")
+    garbled[garbled] = prices[garbled].astype(STRING).str.contains(r"\d")
     screening.require_few_errors(np.where(garbled, reasons, ""), [screening.NO_PRICE])
     return _with_faults(reasons, sales, table, schema, names)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from hpnet.data.houses import Houses
 from hpnet.errors import listing, require
-from hpnet.tables.cells import as_text, map_distinct
+from hpnet.tables.cells import STRING, as_text, map_distinct
 
 NO_PRICE = "no readable price"
 NOMINAL = "not a market price"
@@ -159,7 +159,7 @@ def _codes(cells: pd.Series) -> np.ndarray:
 
 def _no_sale(sales: Houses, table: pd.DataFrame) -> np.ndarray:
     given = [~np.isnan(sales.numbers), sales.categories != "", sales.located, sales.dated]
-    total = table.iloc[:, 0].astype("str").str.fullmatch(_TOTAL, case=False)
+    total = table.iloc[:, 0].astype(STRING).str.fullmatch(_TOTAL, case=False)
     return ~np.column_stack(given).any(axis=1) | total.to_numpy(bool, na_value=False)
 
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from hpnet.data.houses import Houses
 from hpnet.data.options import DataOptions
 from hpnet.errors import require
-from hpnet.tables.cells import as_labels
+from hpnet.tables.cells import STRING, as_labels
 from hpnet.tables.dates import DAYS_IN_YEAR, to_dates
 from hpnet.tables.sketches import copies, merged_groups
 
@@ -25,7 +25,7 @@ def canonical_order(sales: Houses) -> np.ndarray:
     places = pd.DataFrame(sales.place, columns=["east", "north"])
     tied = places.duplicated(keep=False).to_numpy()
     names = np.zeros(len(sales), dtype=np.uint64)
-    names[tied] = pd.util.hash_array(as_labels(pd.Series(sales.identifier[tied], dtype="str")))
+    names[tied] = pd.util.hash_array(as_labels(pd.Series(sales.identifier[tied], dtype=STRING)))
     keys = places.assign(name=names, house=sales.keys[:, 2], day=sales.day, price=sales.price)
     by = [(name, "ascending") for name in keys]
     return pc.sort_indices(pa.Table.from_pandas(keys), sort_keys=by).to_numpy().astype(np.int64)
@@ -48,7 +48,7 @@ def split_sales(sales: Houses, options: DataOptions) -> tuple[np.ndarray, str]:
             (sales.identifier != "").any(),
             "A parcel split needs a column that names the parcel. Give --data.identifier.",
         )
-        parcels = pd.factorize(as_labels(pd.Series(sales.identifier, dtype="str")))[0]
+        parcels = pd.factorize(as_labels(pd.Series(sales.identifier, dtype=STRING)))[0]
         groups = np.where(sales.identifier == "", -1 - groups, parcels)
         groups = merged_groups(groups, reposted)
     if kind == "time":

@@ -9,7 +9,7 @@ import pandas as pd
 from hpnet.data.options import DataOptions
 from hpnet.errors import HpnetError
 from hpnet.tables.calendars import has_year_and_word
-from hpnet.tables.cells import as_text, map_distinct, match_column, row_hashes
+from hpnet.tables.cells import STRING, as_text, map_distinct, match_column, row_hashes
 from hpnet.tables.dates import MONTH_AND_SHORT_YEAR, date_text, infer_date_format
 from hpnet.tables.origin import origin_of
 
@@ -48,7 +48,7 @@ class Survey:
         if not (self.identifier and self.current):
             return len(self.table)
         names = self.table[self.identifier]
-        return int(names.nunique() + (names.isna() | (names.astype("str") == "")).sum())
+        return int(names.nunique() + (names.isna() | (names.astype(STRING) == "")).sum())
 
     def filled(self, name: str) -> float:
         """The share of rows with something in the column."""

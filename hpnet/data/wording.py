@@ -13,7 +13,15 @@ from hpnet.data.houses import Houses
 from hpnet.data.options import DataOptions
 from hpnet.data.schema import Column, Schema
 from hpnet.errors import require
-from hpnet.tables.cells import as_label, as_text, find_column, map_distinct, match_column, words
+from hpnet.tables.cells import (
+    STRING,
+    as_label,
+    as_text,
+    find_column,
+    map_distinct,
+    match_column,
+    words,
+)
 from hpnet.tables.numbers import is_money
 
 _STREET = r"(street|st|road|rue|voie|stra(ss|ß)e|calle|via|straat|gata)( ?(name|nm))?"
@@ -73,9 +81,9 @@ class Wording:
         headers = {str(header): header for header in table.columns}
         found = [match_column(name, headers) for name in self.address_columns]
         found = found if any(found) else [match_column("address", headers)]
-        text = pd.Series("", range(len(table)), dtype="str")
+        text = pd.Series("", range(len(table)), dtype=STRING)
         for header in filter(None, found):
-            text += " " + pd.Series(map_distinct(table[headers[header]], _part), dtype="str")
+            text += " " + pd.Series(map_distinct(table[headers[header]], _part), dtype=STRING)
         text = text.str.replace(" +", " ", regex=True).str.strip().str[:_LONGEST_ADDRESS]
         return text.to_numpy(dtype=object)
 
@@ -136,7 +144,7 @@ def _inferred_address(table: pd.DataFrame, headers: list[str]) -> list[str]:
     """A whole address, or else a street with any house number and unit."""
 
     def names_places(header: str) -> bool:
-        texts = table[header].dropna().head(2000).astype("str").drop_duplicates()
+        texts = table[header].dropna().head(2000).astype(STRING).drop_duplicates()
         return texts.str.contains(r"[^\d\s.,/-]").sum() >= _FEWEST_STREETS
 
     spelt = {header: " ".join(words(header)) for header in headers}

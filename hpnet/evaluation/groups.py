@@ -39,7 +39,7 @@ def periods(days: np.ndarray) -> np.ndarray:
     dates = pd.Series(pd.to_datetime(days, unit="D"))
     months = dates.dt.to_period("M").nunique()
     step = "M" if months <= 24 else "Q" if months <= 72 else "Y"
-    return dates.dt.to_period(step).astype(str).fillna("").to_numpy(object)
+    return dates.dt.to_period(step).astype(str).mask(dates.isna(), "").to_numpy(object)
 
 
 def _natural(label: object) -> tuple[float, str]:

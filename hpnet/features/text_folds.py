@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hpnet.data.houses import Houses
-from hpnet.tables.cells import as_labels
+from hpnet.tables.cells import STRING, as_labels
 from hpnet.tables.sketches import copies, merged_groups, sketch
 
 FOLDS = 8
@@ -56,7 +56,7 @@ def _spots(houses: Houses) -> np.ndarray:
 
 def _keys(houses: Houses) -> np.ndarray:
     """(houses, keys), with 0 for none."""
-    names = as_labels(pd.Series(houses.identifier, dtype="str"))
+    names = as_labels(pd.Series(houses.identifier, dtype=STRING))
     others = [
         pd.util.hash_array(names) * (names != ""),
         # Exact attributes are a last resort, since the least edit loses them.

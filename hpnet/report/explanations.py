@@ -12,6 +12,7 @@ import pandas as pd
 from hpnet.data.houses import Houses
 from hpnet.errors import require
 from hpnet.report.valuation_page import Letterhead, write_valuation
+from hpnet.tables.cells import STRING
 from hpnet.tables.files import check_output
 from hpnet.tables.origin import Origin, origin_of
 from hpnet.tables.reading import check_own_table
@@ -97,10 +98,10 @@ def _parts(houses: Houses, explanation: Explanation, origin: Origin) -> pd.DataF
     source = np.arange(len(house)) - house - 1
     source[own] = -1
     rows = origin.row_labels(houses.row) if len(origin.sources) > 1 else houses.row
-    parts = pd.array(["own attributes", "comparable"], dtype="str")
+    parts = pd.array(["own attributes", "comparable"], dtype=STRING)
     table = {
         "row": rows[house],
-        "house": pd.array(houses.identifier, dtype="str").take(house),
+        "house": pd.array(houses.identifier, dtype=STRING).take(house),
         "part": parts.take((source >= 0).astype(int)),
     }
     adjustments = [name for name in cited if "adjustment" in name]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from hpnet.data.headers import suggests
 from hpnet.data.schema import street_of
-from hpnet.tables.cells import map_distinct
+from hpnet.tables.cells import STRING, map_distinct
 from hpnet.tables.dates import to_dates
 from hpnet.valuation.evidence import attribute_texts
 from hpnet.valuation.terms import sale_names
@@ -52,7 +52,7 @@ class SalesSearch:
         sales = self.valuer.past.sales
         names, addresses = sale_names(sales, self.valuer.schema), self._addresses
         table = pd.DataFrame({"name": names, "street": map_distinct(addresses, street_of)})
-        text = pd.Series(addresses + " " + names, dtype="str").str.lower().str.strip()
+        text = pd.Series(addresses + " " + names, dtype=STRING).str.lower().str.strip()
         return table.assign(text=text, day=sales.day)
 
     @cached_property

@@ -12,6 +12,10 @@ import pyarrow as pa
 
 from hpnet.errors import HpnetError, suggest
 
+# pandas 3's "str". In pandas 2 that name means Python objects, and turns a blank into "nan".
+with pd.option_context("future.infer_string", True):
+    STRING = pd.Series([""]).dtype
+
 _MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "nil", "-", "--", "–", "—", "?", ".", "\\n"}
 _MISSING |= {"#n/a", "#value!", "#div/0!", "#ref!", "#name?", "#num!", "<na>", "nat"}
 _NUMERAL = re.compile(r"0*(\d+?)(?:[.,](\d*?)0*)?")
@@ -73,7 +77,7 @@ def _map_codes(
     """Plain codes need no cleaning, so they need not pass through Python one by one."""
     if len(cells) <= _FEW_CELLS or cells.dtype == object or cells.dtype.kind == "f":
         return map_distinct(cells, read)
-    texts = cells.astype("str")
+    texts = cells.astype(STRING)
     plain = texts.str.fullmatch(_PLAIN_CODE, na=False).to_numpy(bool)
     values = np.empty(len(cells), dtype=object)
     values[plain], values[~plain] = read_codes(texts[plain]), map_distinct(cells[~plain], read)
@@ -92,12 +96,21 @@ def typed(table: pd.DataFrame) -> pd.DataFrame:
     """Columns of Python objects in their own types. Whole numbers stay whole beside blanks."""
 
     def column(cells: pd.Series) -> pd.Series:
-        if pd.api.types.infer_dtype(cells) != "integer":
-            return cells.infer_objects()
+        if (kind := pd.api.types.infer_dtype(cells)) != "integer":
+            return cells.astype(STRING) if kind == "string" else cells.infer_objects()
         fits = cells.dropna().abs().max() < 2**63
         return cells.astype("Int64" if cells.hasnans else "int64") if fits else cells
 
     return pd.DataFrame({name: column(cells) for name, cells in table.items()}, index=table.index)
+
+
+def with_strings(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with its columns of text as `STRING`, whichever version of pandas made it."""
+    table = table.copy(deep=False)
+    for at in np.flatnonzero(table.dtypes == np.dtype(object)):
+        if pd.api.types.infer_dtype(cells := table.iloc[:, at]) == "string":
+            table.isetitem(at, cells.astype(STRING))
+    return table
 
 
 def without_nesting(table: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from hpnet.tables.cells import as_text, match_column
+from hpnet.tables.cells import STRING, as_text, match_column
 from hpnet.tables.numbers import decimal_mark, is_money, last_mark, marks_shown, split_quantity
 from hpnet.tables.options import FileOptions
 from hpnet.tables.origin import origin_of
@@ -52,7 +52,7 @@ def column_marks(cells: Iterable[Any]) -> dict[str | None, str]:
 def file_mark(table: pd.DataFrame) -> str | None:
     """The mark of a table's text cells, or None if it has no text, shows both or leaves it open."""
     marks = _marks(table)
-    if not marks and (table.dtypes == "str").any() and origin_of(table).delimiter != ";":
+    if not marks and (table.dtypes == STRING).any() and origin_of(table).delimiter != ";":
         return "."
     return marks.pop() if len(marks) == 1 else None
 
@@ -65,7 +65,7 @@ def proven_mark(table: pd.DataFrame) -> str | None:
 
 def _marks(table: pd.DataFrame) -> set[str]:
     marks: set[str] = set()
-    for _, cells in table.head(_SAMPLE_ROWS).loc[:, table.dtypes == "str"].items():
+    for _, cells in table.head(_SAMPLE_ROWS).loc[:, table.dtypes == STRING].items():
         # A date such as 1.2.2020 proves nothing.
         numbers = cells[cells.str.contains("[.,]") & ~cells.str.contains(r"\.\d\d?\.", na=False)]
         some = [text for text in map(as_text, cells.head(40)) if text] if len(numbers) else []

@@ -17,7 +17,7 @@ import pandas as pd
 import pyarrow as pa
 
 from hpnet.errors import HpnetError, listing, require
-from hpnet.tables.cells import is_missing
+from hpnet.tables.cells import STRING, is_missing
 from hpnet.tables.layout import HEAD_ROWS, Rows, find_layout, is_numeric
 from hpnet.tables.options import FileOptions
 from hpnet.tables.origin import Origin
@@ -88,7 +88,9 @@ def _regular_table(content: bytes, delimiter: str, width: int) -> pd.DataFrame |
     except pa.ArrowException:
         return None
     # Arrow lets a quote that is never closed swallow the rest of the file.
-    return None if content.count(b'"') % 2 else table.to_pandas().set_axis(range(width), axis=1)
+    if content.count(b'"') % 2:
+        return None
+    return table.to_pandas(types_mapper=lambda _: STRING).set_axis(range(width), axis=1)
 
 
 def _any_table(
@@ -102,7 +104,7 @@ def _any_table(
 ) -> Generator[pd.DataFrame, None, None]:
     """The rows from `first_row` on, `step` at a time, indexed by their position in the file."""
     with open_bytes(path) as file:
-        for chunk in pd.read_csv(
+        reader = pd.read_csv(
             file,
             **dialect,
             encoding=encoding,
@@ -110,14 +112,16 @@ def _any_table(
             names=range(width + 1),  # The spare column catches rows with too many cells.
             index_col=False,
             skiprows=first_row,
-            dtype=str,
+            dtype=STRING,
             na_filter=False,
             skip_blank_lines=False,
             skipinitialspace=True,
             chunksize=step,
-        ):
-            chunk.index += first_row
-            yield chunk.apply(lambda cells: cells.str.strip("\r")) if stray_returns else chunk
+        )
+        with reader:
+            for chunk in reader:
+                chunk.index += first_row
+                yield chunk.apply(lambda cells: cells.str.strip("\r")) if stray_returns else chunk
 
 
 def open_bytes(path: Path) -> IO[bytes]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
+from hpnet.tables.cells import STRING
 from hpnet.tables.geometry import metres_per_unit
 from hpnet.tables.options import FileOptions
 from hpnet.tables.origin import Origin
@@ -30,8 +31,9 @@ def read_parquet(path: Path, _: FileOptions, cells: int) -> Iterator[tuple[pd.Da
             yield origin.attach(chunk), file.metadata.num_rows
 
 
-def _exact(kind: pa.DataType) -> pd.ArrowDtype | None:
+def _exact(kind: pa.DataType) -> pd.api.extensions.ExtensionDtype | None:
     """Keep the types that NumPy lacks. One missing cell must not round long identifiers."""
-    native = pa.types.is_floating, pa.types.is_string, pa.types.is_large_string
-    usual = any(test(kind) for test in (*native, pa.types.is_timestamp, pa.types.is_dictionary))
-    return None if usual or pa.types.is_null(kind) else pd.ArrowDtype(kind)
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind):
+        return STRING
+    usual = pa.types.is_floating, pa.types.is_timestamp, pa.types.is_dictionary, pa.types.is_null
+    return None if any(test(kind) for test in usual) else pd.ArrowDtype(kind)

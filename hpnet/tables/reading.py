@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from hpnet.errors import HpnetError, require
-from hpnet.tables.cells import match_column, without_nesting
+from hpnet.tables.cells import match_column, with_strings, without_nesting
 from hpnet.tables.delimited import open_bytes, read_delimited
 from hpnet.tables.files import JSON, PARQUET, WORKBOOKS
 from hpnet.tables.options import FileOptions
@@ -86,7 +86,7 @@ def read_chunks(
                 chunk.index += at * ROWS_PER_SOURCE
                 if len(chunk):
                     rows += len(chunk)
-                    yield origin.attach(chunk), earlier + total
+                    yield origin.attach(with_strings(chunk)), earlier + total
             earlier += rows
             require(earlier or source is not sources[-1], "it has column names but no rows.")
 

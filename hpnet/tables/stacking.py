@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hpnet.errors import HpnetError, listing, naming, require
-from hpnet.tables.cells import as_text, map_distinct, match_column
+from hpnet.tables.cells import STRING, as_text, map_distinct, match_column
 from hpnet.tables.dates import holds_dates, infer_date_format, read_dates, to_dates
 from hpnet.tables.decimals import column_marks, file_mark, given_decimal, unambiguous
 from hpnet.tables.options import FileOptions
@@ -81,14 +81,14 @@ def _with_clear_marks(tables: Sequence[pd.DataFrame], options: FileOptions) -> l
 def clear_marks(table: pd.DataFrame, mark: str | None, options: FileOptions) -> pd.DataFrame:
     """The table with numbers such as `1,234` rewritten, so that no other file's mark applies."""
     table = table.copy(deep=False)
-    for name in table.columns[table.dtypes == "str"]:
+    for name in table.columns[table.dtypes == STRING]:
         shown = column_marks(table[name].unique()[:_SAMPLE_ROWS])
         proven = {each for each in shown if each} or {mark or ""}
         if None in shown and len(proven) == 1 and not given_decimal(options, name):
             own = proven.pop()
             if own:
                 rewritten = map_distinct(table[name], partial(unambiguous, decimal=own))
-                table[name] = pd.array(rewritten, dtype="str")
+                table[name] = pd.array(rewritten, dtype=STRING)
     return table
 
 
@@ -113,4 +113,5 @@ def _reconcile_dates(tables: list[pd.DataFrame], name: str, options: FileOptions
                 raise
         if own:
             dates = to_dates(read_dates(table[name], own))
-            table[name] = np.where(dates == "", table[name].astype("str").fillna(""), dates)
+            texts = np.where(dates == "", table[name].astype(STRING).fillna(""), dates)
+            table[name] = pd.array(texts, dtype=STRING)

@@ -17,7 +17,7 @@ import pandas as pd
 import pyarrow as pa
 
 from hpnet.errors import HpnetError, require
-from hpnet.tables.cells import map_distinct, without_nesting
+from hpnet.tables.cells import STRING, map_distinct, with_strings, without_nesting
 from hpnet.tables.decimals import file_mark
 from hpnet.tables.files import COMPRESSED, PARQUET, TEXT, replacing
 from hpnet.tables.geometry import bytes_to_text
@@ -109,7 +109,7 @@ def _as_csv(cells: pd.Series, style: Style) -> pd.Series:
     if cells.dtype.kind == "f" and style.decimal != ".":
         if style.quoted:
             cells = pa.array(cells).cast(pa.string()).to_pandas().set_axis(cells.index)
-        return cells.astype("str").str.replace(".", style.decimal)
+        return cells.astype(STRING).str.replace(".", style.decimal)
     if cells.dtype.kind not in "OU":
         return cells
     text = cells.astype("string[pyarrow]").fillna("")
@@ -123,7 +123,7 @@ def _without_binary(table: pd.DataFrame) -> pd.DataFrame:
     """The table with lists, records and geometries as text."""
     table = without_nesting(table).copy(deep=False)
     for name, cells in table.items():
-        if cells.dtype != "str" and any(isinstance(c, bytes) for c in cells.dropna().head(1)):
+        if cells.dtype != STRING and any(isinstance(c, bytes) for c in cells.dropna().head(1)):
             table[name] = map_distinct(cells, lambda cell: cell and bytes_to_text(cell))
     return table
 
@@ -159,7 +159,7 @@ def _xlsx(path: Path, chunks: Iterator[pd.DataFrame], style: Style) -> None:
             sum(map(len, parts)) <= _EXCEL_ROWS,
             f"A sheet holds at most {_EXCEL_ROWS:,} rows. Write .csv or .parquet instead.",
         )
-    table = concatenated(parts)
+    table = with_strings(concatenated(parts))
     for name, cells in table.items():
         table[name] = _as_excel(cells, style.decimal)
     # Built in memory, so that a full disk is one plain error and leaves no temporary files.

@@ -10,6 +10,7 @@ from scipy.special import exprel
 
 from hpnet.data.headers import suggests
 from hpnet.data.houses import Houses
+from hpnet.tables.cells import STRING
 from hpnet.tables.dates import to_dates
 from hpnet.valuation import rates
 from hpnet.valuation.predictor import Evidence
@@ -98,9 +99,9 @@ class _Sold(NamedTuple):
     def of(cls, valuer: "Valuer", sales: Houses) -> "_Sold":
         read = valuer.past.prepared(sales)
         return cls(
-            pd.array(sale_names(sales, valuer.schema), dtype="str"),
-            pd.array(valuer.wording.addresses_of(sales), dtype="str"),
-            pd.array(to_dates(sales.day), dtype="str"),
+            pd.array(sale_names(sales, valuer.schema), dtype=STRING),
+            pd.array(valuer.wording.addresses_of(sales), dtype=STRING),
+            pd.array(to_dates(sales.day), dtype=STRING),
             read.place,
             valuer.past.level_at_sale(sales),
             valuer.rates(read) if len(sales) else np.zeros((0, 0)),

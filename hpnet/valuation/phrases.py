@@ -12,6 +12,7 @@ import pandas as pd
 from hpnet.data.houses import Houses
 from hpnet.features.text import ColumnEncoder, fold_shares
 from hpnet.features.vocabulary import FEWEST_LISTINGS, find_terms
+from hpnet.tables.cells import STRING
 from hpnet.tables.passages import UNSPACED, token_words
 from hpnet.valuation.valuer import Valuer
 
@@ -59,7 +60,9 @@ def market_phrases(valuer: Valuer, sales: Houses, most: int = 15) -> pd.DataFram
     Returns:
         `column`, `phrase`, `sales` (how many have it) and its mean `effect`, the highest first.
     """
-    terms = _term_effects(valuer, sales[:: len(sales) // _MOST_SALES + 1]).astype({"phrase": "str"})
+    terms = _term_effects(valuer, sales[:: len(sales) // _MOST_SALES + 1]).astype(
+        {"phrase": STRING}
+    )
     phrases = terms.groupby(["column", "phrase"], as_index=False).agg(
         sales=("effect", "size"), effect=("effect", "mean")
     )
@@ -103,7 +106,7 @@ def _column_effects(column: ColumnEncoder, texts: np.ndarray, shares: np.ndarray
     words = token_words(texts)
     spans = zip(found.start, found.start + found.length, strict=True)
     phrases = [_BETWEEN_CHARACTERS.sub("", " ".join(words[first:end])) for first, end in spans]
-    return found.assign(phrase=pd.array(phrases, dtype="str"), effect=size * weight)
+    return found.assign(phrase=pd.array(phrases, dtype=STRING), effect=size * weight)
 
 
 def _without_overlaps(terms: pd.DataFrame) -> dict[str, float]:
