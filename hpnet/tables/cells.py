@@ -13,8 +13,11 @@ import pyarrow as pa
 from hpnet.errors import HpnetError, suggest
 
 # pandas 3's "str". In pandas 2 that name means Python objects, and turns a blank into "nan".
-with pd.option_context("future.infer_string", True):
-    STRING = pd.Series([""]).dtype
+STRING = (
+    pd.StringDtype("pyarrow_numpy")
+    if pd.__version__.startswith("2.2.")
+    else pd.StringDtype("pyarrow", na_value=np.nan)
+)
 
 _MISSING = {"", "na", "n/a", "n.a.", "nan", "null", "nil", "-", "--", "–", "—", "?", ".", "\\n"}
 _MISSING |= {"#n/a", "#value!", "#div/0!", "#ref!", "#name?", "#num!", "<na>", "nat"}
