@@ -14,18 +14,23 @@ if TYPE_CHECKING:
 
 __all__ = ["HpnetError", "load", "train"]
 
-# A step is hundreds of short parallel sections. With GNU OpenMP's usual 300,000 spins after each,
-# training all but stops when another program takes a core. It reads this when torch is imported.
+# A training step runs hundreds of short parallel sections. By default GNU OpenMP spins 300,000
+# times after each, which almost stops training when another program takes a core. OpenMP reads this
+# variable when torch is imported.
 if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 
 def load(path: str | Path, trusted: Iterable[str | type] | None = None) -> "Valuer":
-    """Open a model file. `hpnet.load("model.hpnet").predict(frame)` values a data frame.
+    """Open a model file.
 
     Args:
-        path: The model file.
-        trusted: The class paths of your own networks, which the file may then import and run.
+        path: The `.hpnet` file.
+        trusted: The class paths or classes of your own networks. A file that holds such a network
+            opens only if it is named here, because opening it imports and runs that class.
+
+    Returns:
+        The `Valuer`, whose `predict` values a data frame of houses.
     """
     from hpnet.valuation.model_file import load_valuer
 
@@ -33,7 +38,7 @@ def load(path: str | Path, trusted: Iterable[str | type] | None = None) -> "Valu
 
 
 def __getattr__(name: str) -> Any:
-    """`hpnet.train` and `hpnet.api`, which import torch only when first used."""
+    """Import `hpnet.train` and `hpnet.api` on first use, since they import torch."""
     if name not in ("api", "train"):
         raise AttributeError(f"module 'hpnet' has no attribute {name!r}")
     api = importlib.import_module("hpnet.api")

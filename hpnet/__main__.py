@@ -6,16 +6,16 @@ import sys
 from hpnet.errors import suggest
 
 COMMANDS = {
-    "fit": "Train and score one network",
+    "fit": "Train a model, score it on held-out sales and save it",
     "compare": "Train several models, rank them and average them",
     "predict": "Add an estimate and a range to each house in a file",
     "serve": "Serve a web page and an API that value houses",
     "evaluate": "Score a saved model on new sales",
-    "backtest": "Fit at several past dates, and score what followed",
+    "backtest": "Refit at several past dates, and score the sales that followed",
     "revalue": "Value every parcel, and check the changes from previous values",
     "export": "Turn a checkpoint into a model file",
     "inspect": "Show how a file will be read",
-    "demo": "Run the main job on a simulated market",
+    "demo": "Train on a simulated market and value five houses",
 }
 
 

@@ -1,6 +1,6 @@
-"""hpnet's jobs as functions. The commands parse, call these and print; these print nothing.
+"""The Python API: one function for each command.
 
-Lightning is imported only by the functions that train.
+The functions print nothing, and only those that train import Lightning.
 """
 
 from __future__ import annotations
@@ -43,6 +43,8 @@ if TYPE_CHECKING:
     from hpnet.estimators.backtest import Backtest
     from hpnet.estimators.comparison import Comparison
 
+__all__ = ["Inspection", "backtest", "compare", "evaluate", "export", "inspect", "revalue", "train"]
+
 Sales: TypeAlias = pd.DataFrame | str | Path | Sequence[str | Path]
 Tell = Callable[[str], None]
 Options = TypeVar("Options", bound=InputOptions)
@@ -65,26 +67,29 @@ def train(
     lr_scheduler: Callable[..., Any] | None = None,
     **data: Any,
 ) -> Valuer:
-    """Train a model, score it on sales that it has not seen, and return it, as `hpnet fit` does.
+    """Train a model, score it on held-out sales and return it, as `hpnet fit` does.
 
     Args:
-        sales: A data frame, or files, patterns or folders.
-        target: The price column.
-        model: A model's name, class path or class, or a new LightningModule, which is trained
-            in place. Unless given, the checkpoint's, or else `comparables`.
-        options: The model's options, such as {"width": 64}.
-        trainer: Lightning's Trainer arguments, such as {"max_epochs": 5}.
-        seed: Of the first weights and the order of the rows.
-        output: Also write the model file to this path.
-        logs: Write the run's folder under lightning_logs/, with its report and checkpoints.
-        ckpt_path: Continue the run that wrote this checkpoint.
-        weights: Start a new run from this checkpoint's weights and encodings.
-        optimizer: Makes an optimiser from the parameters, in place of the model's own.
-        lr_scheduler: Makes a scheduler from the optimiser, in place of the model's own.
-        **data: The `--data.*` options, such as exclude=["agent"].
+        sales: A data frame, or one or more files, patterns or folders.
+        target: The name of the price column.
+        model: A model's name, class path or class, or an untrained LightningModule, which is
+            trained in place. The default is the checkpoint's model, or else `comparables`.
+        options: The arguments of the model's class, such as `{"width": 64}`.
+        trainer: Arguments for Lightning's Trainer, such as `{"max_epochs": 5}`, callbacks and
+            loggers included.
+        seed: The seed of the initial weights and of the order of the rows.
+        output: A path to write the model file to.
+        logs: Whether to write a run folder under `lightning_logs/`, with the report, the
+            checkpoints and the model file.
+        ckpt_path: A checkpoint whose run is to be resumed.
+        weights: A checkpoint whose weights and encodings start a new run, for fine-tuning.
+        optimizer: A function from the parameters to an optimiser, which replaces the model's own,
+            such as `partial(torch.optim.SGD, lr=0.1)`.
+        lr_scheduler: A function from the optimiser to a scheduler, which replaces the model's own.
+        **data: Fields of `DataOptions`, such as `exclude=["agent"]`.
 
     Returns:
-        The valuer, whose `scores` are the content of metrics.json.
+        The `Valuer`, whose `scores` are the content of `metrics.json`.
     """
     from hpnet.training import Regressor, runs
     from hpnet.training.fitting import Training
@@ -115,16 +120,16 @@ def export(
     sales: Sales | None = None,
     trusted: Iterable[str | type] | None = None,
 ) -> Valuer:
-    """Turn any checkpoint into a scored and calibrated model, with no more training.
+    """Score and calibrate a checkpoint with no more training, as `hpnet export` does.
 
     Args:
-        ckpt_path: A checkpoint, such as `ModelCheckpoint`'s best.
-        output: Write the model file to this path.
-        sales: The sales of its run, if they were a data frame or have moved.
+        ckpt_path: Any checkpoint of a run, such as the best one that `ModelCheckpoint` kept.
+        output: A path to write the model file to.
+        sales: The sales of that run. They are needed only if they were a data frame or have moved.
         trusted: The class path of the network, if it is your own.
 
     Returns:
-        The valuer, whose `scores` are those of the checkpoint's weights on the test rows.
+        The `Valuer`, whose `scores` are those of the checkpoint's weights on the test rows.
     """
     from hpnet.training.checkpoints import data_options_of
     from hpnet.training.fitting import Training
@@ -162,15 +167,16 @@ def compare(
     """Train several models, rank them and average them, as `hpnet compare` does.
 
     Args:
-        sales: A data frame, or files, patterns or folders.
-        target: The price column.
-        models: Names, class paths, classes, or dictionaries like a config's entries.
-        trainer: Lightning's Trainer arguments for the networks. Each fit gets its own copy.
-        **options: The command's other options, such as seeds=5, folds=3, output="best.hpnet"
-            and folder="results", and the `--data.*` options, such as split="random".
+        sales: A data frame, or one or more files, patterns or folders.
+        target: The name of the price column.
+        models: Model names, class paths, classes, or dictionaries of the fields of `Candidate`.
+            Without it, the default set is compared.
+        trainer: Arguments for Lightning's Trainer. Each network gets its own copy.
+        **options: Fields of `Plan`, such as `seeds=5` or `output="best.hpnet"`, and of
+            `DataOptions`, such as `split="random"`.
 
     Returns:
-        The comparison, with its `leaderboard`, `runs`, `effects`, `valuer` and `failures`.
+        The `Comparison`, with the leaderboard and the averaged valuer.
     """
     from hpnet.estimators.comparison import Comparison
     from hpnet.estimators.plan import Plan, as_candidate
@@ -198,26 +204,29 @@ def evaluate(
     trusted: Iterable[str | type] | None = None,
     **reading: Any,
 ) -> Scorecard:
-    """Score a model on new sales, with a ratio study, as `hpnet evaluate` does.
+    """Score a model on new sales and run a ratio study, as `hpnet evaluate` does.
 
     Args:
-        model: A valuer, or its file.
-        sales: Sales with their prices. Those that the model learnt from are left out.
+        model: A `Valuer`, or the path of its model file.
+        sales: Sales with their prices, as a data frame or as files. Those that the model was
+            trained on are left out.
         by: Columns to break the ratio study down by.
         rival: A column of someone else's values, to score beside the model's.
         coverage: The share of prices that the ranges should hold.
-        as_of: Value on this date, and adjust each price to it by the market index.
-        own_sales: False values each home as if it had never been sold, and so also scores the
-            sales that the model learnt from.
-        forecast: False holds the market flat past the model's date.
-        property_type: Sets the range for COD.
-        output: Also write a .html report or .json scores, with NAME_sales.csv beside it; or
-            just that table, of a row for each sale, under another ending.
+        as_of: Value every sale on this date, and adjust its price to it by the market index.
+        own_sales: `False` values each home as if it had never been sold. The sales that the model
+            was trained on are then scored too.
+        forecast: `False` holds the market flat after the model's date. Otherwise it is forecast.
+        property_type: Selects the IAAO range for COD: `homes`, `newer_homes`, `other_residential`,
+            `income_large`, `income_small` or `land`.
+        output: A path for an `.html` report or `.json` scores, which get a table of the sales
+            beside them as `NAME_sales.csv`. A table's suffix, such as `.csv`, writes only that
+            table.
         trusted: The class path of the model's network, if it is your own.
-        **reading: How to read and choose the sales, such as date_format="%d/%m/%Y".
+        **reading: Fields of `InputOptions`, such as `date_format="%d/%m/%Y"`.
 
     Returns:
-        The scorecard, with its `metrics`, `ratios`, `rows`, `drift` and `notes`.
+        The `Scorecard`, with the scores, the ratio study and the verdict on drift.
     """
     options = _options(InputOptions, reading)
     terms = Terms(coverage, as_of, forecast, own_sales=own_sales)
@@ -248,26 +257,28 @@ def backtest(
     tell: Tell = lambda line: None,
     **data: Any,
 ) -> Backtest:
-    """Fit at several past dates and score the sales that followed, as `hpnet backtest` does.
+    """Refit at past dates and score the sales that followed, as `hpnet backtest` does.
 
     Args:
-        sales: A data frame, or files, patterns or folders.
-        target: The price column.
-        origins: How many dates to fit at, or the dates themselves, as YYYY-MM-DD.
-        months: How many months to score from each date.
-        area: The column that names areas. Inferred unless given.
-        model: A model's name, class path or class. The default model unless given.
-        options: The model's options.
-        trainer: Lightning's Trainer arguments. Each fit gets its own copy.
-        seed: Of every fit.
+        sales: A data frame, or one or more files, patterns or folders.
+        target: The name of the price column.
+        origins: The number of dates to fit at, or the dates themselves as `YYYY-MM-DD`.
+        months: The number of months to score after each date.
+        area: The column that names the areas to break the results down by. It is inferred unless
+            given.
+        model: A model's name, class path or class. The default is `comparables`.
+        options: The arguments of the model's class.
+        trainer: Arguments for Lightning's Trainer. Each fit gets its own copy.
+        seed: The seed of every fit.
         coverage: The share of prices that the ranges should hold.
-        forecast: False holds the market flat past each date.
-        logs: Write a folder under lightning_logs/, with backtest.json, report.html and scored.csv.
-        tell: Takes each line of news.
-        **data: The `--data.*` options.
+        forecast: `False` holds the market flat after each date. Otherwise it is forecast.
+        logs: Whether to write `backtest.json`, `report.html` and `scored.csv` to a run folder under
+            `lightning_logs/`.
+        tell: A function that receives a line of progress after each date, such as `print`.
+        **data: Fields of `DataOptions`.
 
     Returns:
-        The backtest, with its `metrics`, `tables`, `sales` and `folder`.
+        The `Backtest`, with the results overall, by group and for each sale.
     """
     from hpnet.estimators.backtest import Schedule, run_backtest
     from hpnet.estimators.fitting import fit_model
@@ -308,20 +319,21 @@ def revalue(
     trusted: Iterable[str | type] | None = None,
     **reading: Any,
 ) -> revaluation.Revaluation:
-    """Value every parcel as if it had never been sold, and check the changes in value.
+    """Value every parcel as if unsold and check the changes, as `hpnet revalue` does.
 
     Args:
-        model: A valuer, or its file.
-        parcels: A data frame, or files, patterns or folders.
+        model: A `Valuer`, or the path of its model file.
+        parcels: A data frame, or one or more files, patterns or folders.
         as_of: The valuation date.
         previous: The column of previous values.
-        months: A parcel counts as sold if it sold this recently.
-        output: Also write the table of parcels here.
+        months: The check for sales chasing counts a parcel as sold if it sold within this many
+            months before the valuation date.
+        output: A path to write the table of parcels to.
         trusted: The class path of the model's network, if it is your own.
-        **reading: How to read, join and choose the parcels.
+        **reading: Fields of `InputOptions`, such as `join="assessments.csv"`.
 
     Returns:
-        The revaluation, with its `table`, `largest_changes`, `gap` and `alike`.
+        The `Revaluation`, with the new values and the check for sales chasing.
     """
     options, terms = _options(InputOptions, reading), Terms(as_of=as_of, own_sales=False)
     valuer, source, inputs = _open(model, parcels, options, trusted)
@@ -337,7 +349,7 @@ def revalue(
 def _open(
     model: Valuer | str | Path, sales: Sales, options: InputOptions, trusted: Any
 ) -> tuple[Valuer, Any, list[str | Path]]:
-    """The valuer, what to read, and the files that no output may replace."""
+    """Return the valuer, the source of the sales, and the files that no output may overwrite."""
     valuer = model if isinstance(model, Valuer) else load_valuer(model, trusted)
     source = sales if isinstance(sales, pd.DataFrame) else _paths(sales)
     read = input_files([] if isinstance(source, pd.DataFrame) else source, valuer.schema, options)
@@ -346,23 +358,26 @@ def _open(
 
 @dataclass
 class Inspection:
-    """How some sales are read."""
+    """How a table of sales is read, screened and split."""
 
     columns: pd.DataFrame
-    """Each column's `role`, with a `note` on how it is read or why it is not."""
+    """A row for each `column`, with its `role` and a `note` on how it is read or why it is not."""
     screened: pd.DataFrame
-    """The rows left out, with the `reason`."""
+    """The rows that screening leaves out, each with its `reason`."""
     notes: list[str]
-    """The split, the screened rows and the unreadable cells, in words."""
+    """Sentences that describe the split, the screened rows and the unreadable cells."""
 
 
 def inspect(sales: Sales, target: str = "price", **data: Any) -> Inspection:
-    """Show how sales will be read, screened and split, without training anything.
+    """Show how sales will be read, screened and split, as `hpnet inspect` does.
 
     Args:
-        sales: A data frame, or files, patterns or folders.
-        target: The price column.
-        **data: The `--data.*` options, such as roles={"ward": "category"}.
+        sales: A data frame, or one or more files, patterns or folders.
+        target: The name of the price column.
+        **data: Fields of `DataOptions`, such as `roles={"ward": "category"}`.
+
+    Returns:
+        The `Inspection`, with each column's role and the screened rows.
     """
     dataset = load_dataset(*_data_options(sales, target, data))
     return Inspection(roles_table(dataset.schema), dataset.screened, describe_rows(dataset))

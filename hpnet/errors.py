@@ -1,4 +1,4 @@
-"""The error that users are meant to read."""
+"""`HpnetError`, and the helpers that word its messages."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -6,11 +6,14 @@ from contextlib import contextmanager
 
 
 class HpnetError(ValueError):
-    """Bad input. The message names the cause and the remedy, so commands show no traceback."""
+    """The error for bad input. Its message names the cause and the remedy.
+
+    The commands print the message without a traceback.
+    """
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence offering the nearest known name, or listing the names when none is near."""
+    """Return a sentence that offers the closest known name, or lists them if none is close."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     near = difflib.get_close_matches(name.casefold(), by_folded, n=1)
     near = near or [folded for folded in by_folded if name.casefold() in folded]
@@ -20,20 +23,21 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def listing(items: Iterable[object], most: int = 5) -> str:
-    """The first few items, and a count of the rest."""
+    """Join the first `most` items with commas, and add a count of the rest."""
     texts = [str(item) for item in items]
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
 
 
 def require(condition: object, message: str) -> None:
+    """Raise `HpnetError` with this message unless the condition holds."""
     if not condition:
         raise HpnetError(message)
 
 
 @contextmanager
 def naming(source: object) -> Iterator[None]:
-    """Put the file's name before any error about its content."""
+    """Prefix the message of any `HpnetError` raised in the block with `source`, such as a file."""
     try:
         yield
     except HpnetError as error:

@@ -1,4 +1,4 @@
-"""Running a fit or a comparison, and writing its folder, for both `api.py` and the commands."""
+"""Runs a fit or a comparison and writes its folder. The API and the commands share this."""
 
 from __future__ import annotations
 
@@ -31,32 +31,36 @@ def run_training(
     weights: str | Path | None = None,
     tell: Tell = lambda line: None,
 ) -> Outcome | None:
-    """Run, score and save a network. Only the first rank has an outcome.
+    """Train, score and save a network.
 
     Args:
         training: The model, the sales and the Trainer's options.
-        config: The text of the run's config.yaml, or '' for none. None writes no folder at all.
-        output: Also write the model file to this path.
-        ckpt_path: Continue the run that wrote this checkpoint.
-        weights: Start from this checkpoint's weights and encodings.
-        tell: Takes each line of news before the training starts.
+        config: The text of the run's config.yaml. With '' the run folder has no config, and with
+            None there is no run folder.
+        output: A further path to write the model file to.
+        ckpt_path: A checkpoint whose run is to be resumed.
+        weights: A checkpoint whose weights and encodings start a new run.
+        tell: Receives the messages that precede the training.
+
+    Returns:
+        The outcome on rank 0, and None on every other rank.
     """
     from hpnet.training import runs, tensorboard
 
-    model, leading = training.model, training.trainer.is_global_zero
+    model, is_rank_zero = training.model, training.trainer.is_global_zero
     if config is not None:
         root = training.options.get("default_root_dir") or "."
-        training.folder, restart = runs.open_folder(root, config, leading)
-        if (ckpt_path := restart or ckpt_path) and leading:
+        training.folder, restart = runs.open_folder(root, config, is_rank_zero)
+        if (ckpt_path := restart or ckpt_path) and is_rank_zero:
             tell(f"{'Requeued' if restart else 'Resumed'}: continuing from {ckpt_path}")
     if ckpt_path or weights:
         training.start_from(str(ckpt_path or weights), resuming=bool(ckpt_path))
-    if leading:
+    if is_rank_zero:
         model.attach(training.dataset, training.seed)
         tell(describe_sales(model.dataset))
     started = time.perf_counter()
     training.run(ckpt_path)
-    if not leading:
+    if not is_rank_zero:
         return None
     speed = {"seconds": time.perf_counter() - started, "rows_per_second": model.rows_per_second()}
     scored, final = model.predictors()
@@ -76,7 +80,7 @@ def run_training(
 def run_baseline(
     regressor: Any, name: str, dataset: Dataset, folder: Path | None, output: str | Path | None
 ) -> Outcome:
-    """Fit, score and save a scikit-learn regressor, with the usual design."""
+    """Fit, score and save a scikit-learn regressor, with the default preprocessing."""
     from hpnet.estimators.fitting import fit_model
     from hpnet.estimators.plan import Candidate
 
@@ -99,7 +103,7 @@ def run_comparison(
     Args:
         comparison: What to compare, on which sales.
         config: The text of the run's config.yaml, if it has one.
-        tell: Takes each line of news.
+        tell: Receives each line of progress.
     """
     from hpnet.training.runs import claim_folder
 
@@ -133,17 +137,20 @@ def run_comparison(
 def check_model_output(
     output: str | Path | None, data: DataOptions, checkpoint: str | Path | None
 ) -> None:
+    """Refuse a model path that cannot be written, or that would overwrite an input."""
     if output:
         check_output(output, *data.files(), *filter(None, [checkpoint]), ending=".hpnet")
 
 
 def describe_sales(dataset: Dataset) -> str:
+    """Describe the columns' roles, the split and the screening, for the terminal."""
     return "\n".join([*describe_roles(dataset.schema), "", *describe_rows(dataset), ""])
 
 
 def save_outcome(
     outcome: Outcome, folder: Path | None, output: str | Path | None, **shown: Any
 ) -> None:
+    """Write the run folder and the model file, where given. `shown` adds sections to the report."""
     if folder:
         write_outcome(outcome, folder, **shown)
     if output:

@@ -1,4 +1,4 @@
-"""Fit at several past dates, and score the sales that followed each."""
+"""Refit a model at several past dates, and score the sales that followed each."""
 
 from functools import partial
 from typing import Any
@@ -24,18 +24,18 @@ def backtest(
     coverage: float = 0.9,
     forecast: bool | None = None,
 ) -> None:
-    """Fit at several past dates, and score the sales that followed each.
+    """Refit a model at several past dates, and score the sales that followed each.
 
     Args:
-        origins: How many dates to fit at, or the dates themselves, as 2023-01-01,2023-07-01.
-        months: How many months to score from each date.
-        area: The column that names areas. Inferred unless given.
-        model: A model's name or class path. The default model unless given.
+        origins: The number of dates to fit at, or the dates themselves: 2023-01-01,2023-07-01.
+        months: The number of months to score after each date.
+        area: The column that names the areas to break the results down by. Inferred unless given.
+        model: A model's name or class path. The default is comparables.
         options: The model's options, such as '{width: 64}'.
         trainer: Lightning's Trainer options, such as --trainer.max_epochs 10.
         seed_everything: The seed of every fit.
         coverage: The share of prices that the ranges should hold.
-        forecast: false holds the market flat past each date.
+        forecast: With false, the market is held flat after each date. Otherwise it is forecast.
     """
     given = dict(vars(data))
     require(given["path"], "Name the sales file with --data.path FILE.")

@@ -1,4 +1,4 @@
-"""The main job, on a simulated market: no real sale is involved."""
+"""Train a model on a simulated market, and value five simulated houses with it."""
 
 import shlex
 from pathlib import Path
@@ -9,7 +9,7 @@ from hpnet.errors import require
 
 def main(arguments: list[str] | None = None) -> None:
     parser = Parser(prog="hpnet demo", description=__doc__)
-    parser.add_argument("--folder", type=str, default="demo", help="Where its files go.")
+    parser.add_argument("--folder", type=str, default="demo", help="The folder to write to.")
     parser.add_argument("--rows", type=int, default=5000, help="How many sales to simulate.")
     options = parser.parse_args(arguments)
     with plain_errors():

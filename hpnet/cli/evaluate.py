@@ -26,22 +26,23 @@ def evaluate(
     *,
     reading: InputOptions,
 ) -> None:
-    """Score a saved model on new sales, with a ratio study.
+    """Score a saved model on new sales, with a ratio study and a check for drift.
 
     Args:
         model: The model file.
-        input: Sales with their prices. Those that the model learnt from are left out.
+        input: Sales with their prices. Those that the model was trained on are left out.
         by: Columns to break the ratio study down by.
         rival: A column of someone else's values, to score beside the model's.
         coverage: The share of prices that the ranges should hold.
-        as_of: Value on this date, as YYYY-MM-DD, and adjust each price to it.
-        own_sales: false values each home as if it had never been sold, and so also scores the
-            sales that the model learnt from.
-        forecast: false holds the market flat past the model's date.
-        property_type: Sets the IAAO range for COD: homes, newer_homes, other_residential,
+        as_of: Value every sale on this date, as YYYY-MM-DD, and adjust its price to the date.
+        own_sales: With false, each home is valued as if it had never been sold, and the sales that
+            the model was trained on are scored too.
+        forecast: With false, the market is held flat after the model's date. Otherwise it is
+            forecast.
+        property_type: Selects the IAAO range for COD: homes, newer_homes, other_residential,
             income_large, income_small or land.
-        output: Also write a .html report or .json scores, with NAME_sales.csv beside it; or just
-            that table, under another ending.
+        output: Write an .html report or .json scores, with a table of the sales beside it as
+            NAME_sales.csv. A table's suffix, such as .csv, writes only that table.
         trusted: The class path of the model's network, if it is your own.
     """
     card = api.evaluate(

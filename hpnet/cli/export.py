@@ -13,7 +13,7 @@ def export(
     """Turn a checkpoint into a model file, with no more training.
 
     Args:
-        ckpt_path: Any checkpoint of a run, such as ModelCheckpoint's best.
+        ckpt_path: Any checkpoint of a run, such as the best one that ModelCheckpoint kept.
         output: The model file to write.
         sales: The sales of that run, if they have moved.
         trusted: The class path of the network, if it is your own.

@@ -19,9 +19,12 @@ def fit_baseline(arguments: list[str]) -> None:
     parser.add_class_arguments(DataOptions, "data")
     parser.add_argument("--model", type=str, help="The baseline's name.")
     parser.add_argument(
-        "--options", type=dict[str, Any], default={}, help="Its arguments, each as --model.NAME."
+        "--options",
+        type=dict[str, Any],
+        default={},
+        help="The baseline's arguments, each given as --model.NAME.",
     )
-    parser.add_argument("--seed_everything", type=int, default=0, help="Its random state.")
+    parser.add_argument("--seed_everything", type=int, default=0, help="The random seed.")
     parser.add_argument("--output", type=str | None, help="Also write the model to this path.")
     config = parser.parse_args([re.sub(r"^--model\.", "--options.", each) for each in arguments])
     given = parser.instantiate(config)

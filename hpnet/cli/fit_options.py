@@ -32,7 +32,7 @@ from hpnet.valuation.class_paths import import_class
 from hpnet.valuation.stored_network import accepted_options
 
 _DESCRIPTION = (
-    "Train a network on past sales, score it on sales that it has not seen, and save it. "
+    "Train a network on past sales, score it on held-out sales, and save it. "
     "Start with: hpnet fit --data.path sales.csv --data.target price --output model.hpnet"
 )
 _MODEL_HELP = (
@@ -40,11 +40,11 @@ _MODEL_HELP = (
     "its options as --model.OPTION; `--model.help NAME` lists them."
 )
 _TRAINER_HELP = {
-    "max_epochs": "Passes over the sales. Follows their number unless given.",
+    "max_epochs": "The number of epochs. The default depends on the number of sales.",
     "accelerator": "cpu, gpu or auto.",
     "devices": "How many devices to train on.",
     "precision": "32, bf16-mixed or 16-mixed.",
-    "default_root_dir": "Where lightning_logs/ goes.",
+    "default_root_dir": "The folder that holds lightning_logs/.",
     "enable_progress_bar": "Show progress. Every other Trainer option works; see --print_config.",
 }
 
@@ -53,7 +53,7 @@ class TrainerParser(Parser, LightningArgumentParser):
     """A parser with Lightning's `--trainer.*` options."""
 
     def print_help(self, file: Any = None) -> None:
-        """Put the data first, and spare a newcomer most of the Trainer's forty options."""
+        """Print the data options first, and hide all but the commonest Trainer options."""
         for action in self._actions:
             group, _, name = action.dest.partition(".")
             if group == "trainer":
@@ -93,12 +93,12 @@ class FitCLI(LightningCLI):
         parser.add_argument(
             "--ckpt_path",
             type=str | None,
-            help="Continue from a run's checkpoints/last.ckpt, with its options.",
+            help="Resume a run from its checkpoints/last.ckpt, with that run's options.",
         )
         parser.add_argument(
             "--weights",
             type=str | None,
-            help="Start a new run from a checkpoint's weights, as for other sales or another rate.",
+            help="Fine-tune: start a new run from a checkpoint's weights and encodings.",
         )
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
@@ -134,7 +134,7 @@ class FitCLI(LightningCLI):
         try:
             super().instantiate_classes()
         except ValueError as error:
-            # jsonargparse wraps a constructor's complaint in its own account of the types it tried.
+            # jsonargparse wraps a constructor's error in a list of the types that it tried.
             raise HpnetError(str(error.__cause__ or error)) from error
 
     def instantiate_trainer(self, **kwargs: Any) -> Any:
@@ -144,7 +144,7 @@ class FitCLI(LightningCLI):
         """Lightning would make the optimiser now, and drop a scheduler that came without one."""
 
     def factory(self, name: str) -> Callable[[Any], Any] | None:
-        """What makes the `optimizer` or the `lr_scheduler` that was asked for, if one was."""
+        """Return a function that builds the chosen `optimizer` or `lr_scheduler`, or None."""
         chosen = self._get(self.config_init, name)
         return partial(instantiate_class, init=chosen) if chosen else None
 
@@ -157,7 +157,7 @@ class FitCLI(LightningCLI):
 
 
 def _network(name: str) -> dict[str, Any]:
-    """A network's name or class path, as jsonargparse takes it."""
+    """Resolve a network's name or class path to jsonargparse's `class_path` and `init_args`."""
     require(
         name.lower() not in BASELINES,
         f"{name} is a baseline, which has no Trainer. Name it on the command line: --model {name}",
@@ -168,14 +168,14 @@ def _network(name: str) -> dict[str, Any]:
 
 
 def _with_class_path(config: str) -> str:
-    """A config file that gives its model by name, as text with the class path in its place."""
+    """Return the config's text with its model name replaced by a class path, or else its path."""
     try:
         content = yaml.safe_load(Path(config).read_text())
         model = content["model"]
         given = {"class_path": model} if isinstance(model, str) else model
         name = given["class_path"]
     except (OSError, ValueError, yaml.YAMLError, KeyError, TypeError):
-        return config  # It names no model, or jsonargparse has a better account of what is wrong.
+        return config  # It names no model, or jsonargparse will report the fault better.
     if (Path(config).parent / name).is_file():
         return config
     network = _network(name)
@@ -186,7 +186,7 @@ def _with_class_path(config: str) -> str:
 
 
 def _with_checkpoint(arguments: list[str]) -> list[str]:
-    """Put a checkpoint's own options first, so that `--ckpt_path` is enough by itself."""
+    """Prepend a checkpoint's own options, so that `--ckpt_path` is enough by itself."""
     finder = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     for name in ("--ckpt_path", "--weights", "--model"):
         finder.add_argument(name, nargs="?")
@@ -201,9 +201,9 @@ def _with_checkpoint(arguments: list[str]) -> list[str]:
     if found.ckpt_path and config.is_file():
         first += ["--config", str(config)]
     if checkpoint["hpnet"]["version"] <= 2:
-        first += ["--data.rules_of", "0.2"]  # Its weights fit the sales as they were then read.
+        first += ["--data.rules_of", "0.2"]  # Its weights need release 0.2's reading.
     saved, options = saved_model(checkpoint)
-    # A checkpoint alone never has a class imported: the user or the run's config must name it.
+    # A checkpoint must not cause an import: the user or the run's config has to name the class.
     named = [found.model, *(config.read_text().split() if "--config" in first else [])]
     if saved and (is_stock(saved) or saved in named):
         # The defaults may have changed since the checkpoint was written.

@@ -30,12 +30,12 @@ def main(arguments: list[str] | None = None) -> None:
     parser = Parser(prog="hpnet inspect", description=__doc__)
     parser.add_argument("files", nargs="*", help="The sales: files, patterns or folders.")
     parser.add_argument("--config", action="config", help="A config written by --output.")
-    parser.add_argument("--output", help="Write the reading as a config for `hpnet fit --config`.")
+    parser.add_argument("--output", help="Write the options as a config for `hpnet fit --config`.")
     parser.add_class_arguments(DataOptions, "data")
     with plain_errors():
         given = parser.parse_args(arguments)
         options = DataOptions(**given.data.as_dict())
-        # A config's files give way to those on the command line.
+        # Files on the command line replace those in a config.
         paths = given.files or as_list(options.path)
         if given.files and not given.config:
             paths = paths + as_list(options.path)
@@ -80,7 +80,7 @@ def _with_guessed_price(options: DataOptions, table: pd.DataFrame) -> DataOption
 
 
 def describe_columns(schema: Schema, table: pd.DataFrame) -> str:
-    """A line for each column: its role, one of its cells, and what that cell is read as."""
+    """Return a line for each column: its role, an example cell, and the value read from it."""
     columns = {column.name: column for column in schema.columns}
     head = table.head(5000)
     lines = [("column", "role", "example", "read as", "note")]
@@ -93,7 +93,7 @@ def describe_columns(schema: Schema, table: pd.DataFrame) -> str:
 
 
 def _example(cells: pd.Series) -> pd.Series:
-    """The first cell that holds something, or none."""
+    """Return the first filled cell, as a series that is empty if there is none."""
     filled = (at for at, cell in enumerate(cells) if as_text(cell))
     first = next(filled, len(cells))
     return cells.iloc[first : first + 1]
@@ -122,7 +122,7 @@ def _absolute(paths: str | list[str] | None) -> str | list[str] | None:
 
 
 def config_text(options: DataOptions, schema: Schema) -> str:
-    """The options with everything that was inferred spelt out."""
+    """Return the options as YAML, with every inferred choice written out."""
     dates = schema.having("date")
     commas = {
         column.source or column.name: "," for column in schema.columns if column.decimal == ","

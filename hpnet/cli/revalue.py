@@ -23,11 +23,12 @@ def revalue(
 
     Args:
         model: The model file.
-        input: The parcels.
+        input: The parcels to value: files, a pattern or a folder.
         as_of: The valuation date, as YYYY-MM-DD.
         previous: The column of previous values.
         output: The table to write.
-        months: A parcel counts as sold if it sold this recently.
+        months: The check for sales chasing counts a parcel as sold if it sold within this many
+            months before the valuation date.
         trusted: The class path of the model's network, if it is your own.
     """
     result = api.revalue(

@@ -102,12 +102,15 @@ def read_new_sales(
 
 
 def with_joins(houses: pd.DataFrame, schema: Schema, **joining: Any) -> pd.DataFrame:
-    """The houses with the columns that a model took from joined tables, as `predict` adds them.
+    """Add the columns that a model took from joined tables, as `hpnet predict` does.
 
     Args:
-        houses: A table that has the key.
-        schema: The model's schema.
-        **joining: `join` and `join_on`, for other tables than those of the training.
+        houses: A data frame that has the key column.
+        schema: The valuer's `schema`.
+        **joining: `join` and `join_on`, to use other tables than those of the training run.
+
+    Returns:
+        The data frame with the joined columns.
     """
     return Completion(schema, InputOptions(**joining)).apply(houses)[0]
 

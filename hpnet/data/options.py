@@ -1,4 +1,4 @@
-"""Everything that a user can say about a sales file. The field docstrings are the `--help`."""
+"""The options for reading, selecting and splitting sales. The field docstrings are the `--help`."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,9 +19,9 @@ class InputOptions(FileOptions):
     """How to open a table, what to join to it, and which of its rows to use."""
 
     join: str | list[str] | None = None
-    """Tables of parcels or buildings, joined on a shared identifier."""
+    """Tables of parcels or buildings, to join on a shared identifier."""
     join_on: str | list[str] | dict[str, str] | None = None
-    """The shared column or columns, or '{sales column: table column}'. Inferred unless given."""
+    """The key column or columns, or '{sales column: table column}'. Inferred unless given."""
     where: dict[str, list[Cell] | Cell] = field(default_factory=dict)
     """Use only the rows with one of these labels, such as '{type: [house, flat]}'."""
     since: str | int | None = None
@@ -39,47 +39,47 @@ class DataOptions(InputOptions):
     target: str | None = None
     """The price column."""
     date: str | list[str] | None = None
-    """The sale date column, or [year, month] columns, or 'none'. Inferred unless given."""
+    """The sale date column, its [year, month] columns, or 'none'. Inferred unless given."""
     coordinates: list[str] | Literal["none"] | None = None
-    """[latitude, longitude], [northing, easting], [points] or 'none'. Inferred unless given."""
+    """[latitude, longitude], [northing, easting], [geometry] or 'none'. Inferred unless given."""
     coordinate_unit: Literal["metres", "feet"] | None = None
-    """The unit of projected coordinates. Inferred unless given."""
+    """The unit of projected coordinates: metres or feet. Inferred unless given."""
     identifier: str | None = None
-    """The column that names the property, or 'none'. Inferred unless given."""
+    """The column that identifies the property, or 'none'. Inferred unless given."""
     address: str | list[str] | None = None
-    """The columns of the address that pages show, or 'none' to store none. Inferred otherwise."""
+    """The address column or columns, or 'none' to store no addresses. Inferred unless given."""
     currency: str | None = None
-    """The prices' currency, such as $ or SEK, for pages. Inferred where the prices name it."""
+    """The currency to show on pages, such as $ or SEK. Inferred if the prices name it."""
     roles: dict[str, Role] = field(default_factory=dict)
-    """Roles to use in place of the inferred ones, such as '{ward: category}'."""
+    """Override roles with number, category, text or ignore, such as '{ward: category}'."""
     exclude: list[str] = field(default_factory=list)
     """Columns to leave out, such as those known only after the sale."""
     only: list[str] = field(default_factory=list)
-    """Use just these columns, and the identifier."""
+    """Use only these columns and the identifier."""
     increasing: list[str] | Literal["none"] | None = None
-    """Columns of which more is never worth less, besides the inferred ones; or 'none'."""
+    """Columns in which more never lowers the value, besides the inferred ones; or 'none'."""
     order: dict[str, list[Cell]] = field(default_factory=dict)
     """A column's labels from worst to best, such as '{state: [ruin, dated, new]}'."""
     keep: list[str] = field(default_factory=list)
-    """Columns to keep although they seem to give the price away."""
+    """Columns to keep although they seem to be derived from the price."""
     rival: str | None = None
-    """A column of someone else's values: scored beside the model's, and never an input."""
+    """A column of someone else's values, which is scored beside the model's and is no input."""
     split: Literal["auto", "time", "random", "parcel"] = "auto"
-    """Which sales are held out for scoring. auto: the newest if there are dates, else random."""
+    """The test split: time, random, parcel, or auto (time if the dates allow, else random)."""
     test_share: float = 0.1
-    """The share of sales held out for scoring."""
+    """The share of sales held out as test rows."""
     validation_share: float | None = None
-    """The share of the other sales that calibrate the ranges. Follows their number unless given."""
+    """The share of the other sales held out for validation. The default depends on their number."""
     split_seed: int = 0
-    """Chooses the random rows. Separate from the training seed, so that runs share a split."""
+    """The seed of the split. It is separate from the training seed, so runs share a split."""
     screen: bool = True
     """Leave out nominal transfers, duplicates and gross recording errors."""
     market_index: bool = True
     """Divide prices by a market index before learning from them."""
     tier_correction: bool = True
-    """Even out over-valuing of cheap or dear homes, where the validation rows show it."""
+    """Correct a bias between cheap and expensive homes (PRB), if the validation rows show one."""
     rules_of: Literal["0.2"] | None = None
-    """Read, screen and split as that release did. Resuming one of its checkpoints sets this."""
+    """'0.2' reads, screens and splits as release 0.2 did. Its checkpoints set this on resuming."""
 
     def __post_init__(self) -> None:
         for name, share in ("test", self.test_share), ("validation", self.validation_share):

@@ -1,4 +1,4 @@
-"""A simulated market whose truth is known. No real sale is in it."""
+"""A simulated market whose true values are known. It holds no real sale."""
 
 from dataclasses import dataclass
 
@@ -13,10 +13,12 @@ _YEARS = 4
 
 @dataclass
 class SimulatedMarket:
+    """Simulated sales, with the true values behind their prices."""
+
     sales: pd.DataFrame
-    """id, sale_date, price, latitude, longitude and six attributes."""
+    """A data frame of id, sale_date, price, latitude, longitude and six attributes."""
     value: np.ndarray
-    """Each house's true value on the day of its sale. The price is this with noise."""
+    """Each house's true value on the day of its sale. Its price is this value with noise."""
 
 
 def true_index(days: np.ndarray) -> np.ndarray:
@@ -26,10 +28,17 @@ def true_index(days: np.ndarray) -> np.ndarray:
 
 
 def simulate_market(rows: int = 5000, seed: int = 0) -> SimulatedMarket:
-    """Sales in one imaginary town. Every seed draws from the same town and the same prices.
+    """Simulate four years of sales in an imaginary town.
 
-    Log value is attributes + location + trend. The noise has a deviation of 0.06 in log price,
-    rising to 0.14 for the oldest houses.
+    Log value is the sum of attribute effects, a location premium and a trend. The noise has a
+    standard deviation of 0.06 in log price, which rises to 0.14 for the oldest houses.
+
+    Args:
+        rows: The number of sales.
+        seed: The seed of the draw. Every seed draws from the same town and the same price surface.
+
+    Returns:
+        The `SimulatedMarket`.
     """
     random = np.random.default_rng(seed)
     place = random.normal(0, 3, (rows, 2))

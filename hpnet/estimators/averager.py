@@ -15,12 +15,14 @@ from hpnet.evaluation.weights import Rule, averaging_weights
 
 
 class AveragingRegressor(VotingRegressor):
-    """A weighted average of regressors, with the weights learned from the training rows.
+    """A weighted average of regressors. After `fit`, the weights are in `weights_`.
 
-    `estimators` is a list of (name, regressor) pairs. `cv` is a number of shuffled folds, or any
-    scikit-learn splitter that holds each row out once. The information rules (aic, bic, mallows)
-    use in-sample residuals and parameter counts when every candidate is linear. Otherwise they
-    use out-of-fold residuals, as `jackknife` always does. The weights are in `weights_`.
+    Args:
+        estimators: A list of (name, regressor) pairs.
+        rule: `jackknife`, `mean`, `aic`, `bic` or `mallows`. The last three use in-sample residuals
+            and parameter counts when every candidate is linear. Otherwise they use out-of-fold
+            residuals, as `jackknife` always does.
+        cv: A number of shuffled folds, or a scikit-learn splitter that holds each row out once.
     """
 
     # The parent's settings, which are fixed here.
@@ -62,9 +64,13 @@ class AveragingRegressor(VotingRegressor):
 class PrincipalComponentAverager(RegressorMixin, BaseEstimator):
     """The average of the regressions on the first 1, 2, ... k principal components.
 
-    Columns are standardised first. The components are orthogonal, so one decomposition gives
-    every regression and its leave-one-out residuals. `weights_` has each regression's weight,
-    and their average is the linear model `coef_` and `intercept_`.
+    Columns are standardised first. The components are orthogonal, so one decomposition gives every
+    regression and its leave-one-out residuals. `weights_` has each regression's weight, and their
+    average is the linear model `coef_` and `intercept_`.
+
+    Args:
+        rule: The weighting rule: `jackknife`, `mean`, `aic`, `bic` or `mallows`.
+        max_components: The largest number of components, k.
     """
 
     def __init__(self, rule: Rule = "jackknife", max_components: int = 100) -> None:

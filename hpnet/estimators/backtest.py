@@ -33,6 +33,8 @@ _SQUARES_ACROSS = 5
 
 @dataclass
 class Backtest:
+    """The results of fitting at several past dates, or origins."""
+
     title: str
     model: str
     coverage: float
@@ -41,10 +43,13 @@ class Backtest:
     origins: pd.DataFrame
     """For each origin: its model's `identifier` and `training_sales`, and its performance."""
     notes: list[str]
+    """Sentences on the joins, the filters and the choice of areas."""
     folder: Path | None = None
+    """The run folder, if one was written."""
 
     @cached_property
     def overall(self) -> dict[str, Any]:
+        """The error, level, coverage, hit rate and FSDs over all origins."""
         return performance(self.sales)
 
     @cached_property
@@ -67,6 +72,7 @@ class Backtest:
 
     @cached_property
     def differing_areas(self) -> pd.DataFrame:
+        """The areas whose level differs from the rest by more than chance."""
         # A sale that follows several origins counts once, with its newest model.
         sales = self.sales.sort_values("origin").drop_duplicates("row", keep="last")
         errors = np.log(sales["ratio"])
@@ -137,7 +143,7 @@ def run_backtest(
         fit: Trains a model on a data set, and gives the valuer that would be saved.
         terms: The ranges' coverage, and whether to forecast.
         area: The column that names areas. Inferred unless given.
-        tell: Takes each line of news.
+        tell: Receives a line of progress after each origin.
     """
     require(options.path or table is not None, "Name the sales file with --data.path FILE.")
     require(options.target, "Name the price column with --data.target COLUMN.")

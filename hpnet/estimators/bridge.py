@@ -81,6 +81,9 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
             X: The houses.
             y: Their prices. A series gives its name to the model file's price column.
             sample_weight: Each sale's weight in the loss. A sale of weight 0 is left out.
+
+        Returns:
+            The fitted regressor.
         """
         network = build_model(self.model, self.options)
         require(
@@ -143,6 +146,14 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
         return dataset
 
     def predict(self, X: Any) -> np.ndarray:
+        """Value houses.
+
+        Args:
+            X: The houses, with the columns that `fit` was given.
+
+        Returns:
+            An array of estimated prices.
+        """
         check_is_fitted(self)
         houses = self.valuer_.read(self._table(X, reset=False))[0]
         return self.valuer_.value(houses)["estimate"].to_numpy()

@@ -29,9 +29,10 @@ class Comparison:
     table: pd.DataFrame | None = None
     """The sales, if they are not read from the files in `data`."""
     folder: Path = field(init=False)
+    """The run folder."""
     rounds: list[Round] = field(default_factory=list, init=False)
     failures: dict[str, str] = field(default_factory=dict, init=False)
-    """Why each model that failed did."""
+    """The error message of each model that failed, by its name."""
 
     def __post_init__(self) -> None:
         self.candidates = self.plan.candidates()

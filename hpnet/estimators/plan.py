@@ -30,6 +30,7 @@ class Candidate(DesignOptions):
     grid: dict[str, list[Any]] = field(default_factory=dict)
     """Arguments to choose among, by K-fold RMSE on the training rows."""
     log_price: bool = True
+    """Whether a baseline learns the log of the price."""
     max_epochs: int | None = None
     """A network's own length, in place of --trainer.max_epochs."""
 

@@ -34,6 +34,12 @@ class AttributeRegressor(Regressor):
     def __init__(
         self, attributes: AttributeOptions | None, gan: GanOptions | None, final_share: float
     ) -> None:
+        """
+        Args:
+            attributes: The `AttributeOptions`, or a dictionary of them.
+            gan: The `GanOptions`, to mix a GAN's sales into training. `{}` takes the defaults.
+            final_share: The share of epochs, at the end, that also learn from the held-out sales.
+        """
         super().__init__(final_share)
         self.data_steps = _options(AttributeOptions, attributes or {}, "attributes")
         self.gan_options = None if gan is None else _options(GanOptions, gan, "gan")
@@ -90,6 +96,14 @@ class AttributeRegressor(Regressor):
         return output.reshape(-1, rows).squeeze(0)
 
     def loss(self, batch: Batch) -> Tensor:
+        """Compute the training loss, which is the mean squared error unless overridden.
+
+        Args:
+            batch: A dictionary of tensors: `inputs`, `target`, and `weight` if sales are weighted.
+
+        Returns:
+            The loss, as a scalar tensor.
+        """
         return weighted_mean((self(batch) - batch["target"]).square(), batch.get("weight"))
 
     def values(self, batch: Batch) -> Tensor:

@@ -20,6 +20,10 @@ class SalesDataModule(LightningDataModule):
     """The sales to learn from."""
 
     def __init__(self, **options: Any) -> None:
+        """
+        Args:
+            **options: Fields of `DataOptions`, at least `path` and `target`.
+        """
         super().__init__()
         self.options = DataOptions(**options)
         # A checkpoint may hold only plain values, and a path may be a Path.
@@ -28,7 +32,15 @@ class SalesDataModule(LightningDataModule):
 
     @classmethod
     def from_frame(cls, sales: pd.DataFrame, **options: Any) -> "SalesDataModule":
-        """Take the sales from a data frame. `options` are those of `--data.*`, such as `target`."""
+        """Take the sales from a data frame.
+
+        Args:
+            sales: The sales.
+            **options: Fields of `DataOptions`, at least `target`.
+
+        Returns:
+            The `SalesDataModule`.
+        """
         return cls.of(load_dataset(DataOptions(**options), sales))
 
     @classmethod

@@ -25,7 +25,7 @@ class MiniBatchRegressor(AttributeRegressor):
     ) -> None:
         """
         Args:
-            attributes: The data steps.
+            attributes: The `AttributeOptions`, which say how attributes become inputs.
             gan: Mix a GAN's sales into training. `{}` takes its defaults.
             batch_size: Sales in each step, over all devices.
             learning_rate: The peak of the schedule.

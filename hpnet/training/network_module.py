@@ -50,7 +50,14 @@ class NetworkModule(Trainable):
         raise NotImplementedError
 
     def build_network(self, inputs: int) -> nn.Module:
-        """A new network for this many inputs. Override this, and a model file can rebuild yours."""
+        """Build the network. Override this for your own, so that a model file can rebuild it.
+
+        Args:
+            inputs: The number of input columns.
+
+        Returns:
+            A new module. In a `MiniBatchRegressor`, it maps (rows, inputs) to one number a row.
+        """
         return stored_network.build_network(self.kind, self.network_arguments())
 
     def on_new_sales(self) -> None:

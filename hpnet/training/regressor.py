@@ -34,9 +34,13 @@ _PRECISIONS = ("32-true", "bf16-mixed", "16-mixed")
 
 
 class Regressor(NetworkModule):
-    """A network that values houses."""
+    """The base class of every LightningModule that values houses."""
 
     def __init__(self, final_share: float) -> None:
+        """
+        Args:
+            final_share: The share of epochs, at the end, that also learn from the held-out sales.
+        """
         super().__init__()
         self.save_hyperparameters(logger=False)  # Those of every subclass too.
         require(
@@ -101,7 +105,11 @@ class Regressor(NetworkModule):
         return scored, self.predictor(self.stored(self.final_weights))
 
     def valuer(self) -> Valuer:
-        """The trained model, with ranges from the validation rows, ready to `predict` or `save`."""
+        """Calibrate the trained network on the validation rows.
+
+        Returns:
+            The `Valuer`, ready to `predict` or `save`.
+        """
         require(
             self._given is not None,
             "A valuer needs the sales. Run a Trainer with them first, or use hpnet.api.export.",

@@ -21,6 +21,8 @@ _CLUSTERS = 8
 
 @dataclass(kw_only=True)
 class DesignOptions:
+    """How a baseline's inputs are preprocessed."""
+
     scaling: Literal["ranks", "standard"] = "ranks"
     """ranks tames skew and outliers; standard keeps each column's shape, as the papers do."""
     impute: Literal["middle", "kmeans"] = "middle"

@@ -28,6 +28,7 @@ class Explanation:
     """For each house, `own_value` plus its comparables' `effect` is the estimate."""
 
     estimate: np.ndarray
+    """Each house's estimate."""
     own_value: np.ndarray
     """What the house's attributes, place and date make it worth before any comparison."""
     comparables: pd.DataFrame

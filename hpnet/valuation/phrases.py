@@ -32,7 +32,7 @@ def house_phrases(valuer: Valuer, houses: Houses, most: int = 8) -> pd.DataFrame
 
     Args:
         valuer: The model.
-        houses: From `valuer.read`.
+        houses: The parsed houses, which are the first result of `valuer.read`.
         most: How many phrases to give for a house.
 
     Returns:

@@ -17,6 +17,7 @@ class Provenance:
     version: str
     """The release of hpnet that trained it."""
     data_options: dict[str, Any]
+    """The `DataOptions` of the training run, as a dictionary."""
 
     @classmethod
     def of(cls, dataset: Dataset, values: np.ndarray) -> "Provenance":

@@ -28,13 +28,16 @@ _TOKEN_FACTOR = 100
 
 @dataclass
 class Revaluation:
+    """Every parcel's new value, and the checks on the changes from the previous values."""
+
     table: pd.DataFrame
     """The parcels with `predict`'s columns, `change` in percent, `last_sold` and `review_rank`."""
     largest_changes: pd.DataFrame
     """Each parcel's row, identifier, previous value, estimate, change and confidence, by rank."""
     gap: dict[str, float] | None
-    """From `change_gap`, or None without enough sold and unsold parcels."""
+    """The median changes of sold and unsold parcels and their `gap`, or None if too few."""
     notes: list[str]
+    """Sentences on the joins, the filters and the rows that were left out."""
     style: Style
     """How the input was written."""
 

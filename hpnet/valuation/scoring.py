@@ -63,10 +63,12 @@ class Scorecard:
     scores: dict[str, dict[str, float]]
     """First the valuer's, then those that it is set against."""
     ratios: pd.DataFrame
-    """The ratio study."""
+    """The ratio study, with a row for all sales, for each price tier and for each group."""
     rival_ratios: pd.DataFrame | None = None
+    """The same study of the rival's values, if there is a rival."""
     contest: Contest | None = None
     drift: Drift | None = None
+    """The verdict on drift, with `refit` and its `reasons`, if one can be given."""
     notes: list[str] = field(default_factory=list)
     """What was left out, and why."""
     rows: pd.DataFrame | None = None

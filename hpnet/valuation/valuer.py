@@ -56,6 +56,7 @@ class Valuer:
 
     name: str
     schema: Schema
+    """How each column of the training file is read."""
     past: TrainingSales
     predictor: Predictor
     similarity: Similarity
@@ -65,6 +66,7 @@ class Valuer:
     outlook: Outlook
     calibration: Calibration
     provenance: Provenance
+    """The `Provenance`: which sales, options and release produced this model."""
     memory: Memory = field(default_factory=Memory)
     without_text: WithoutText = field(default_factory=WithoutText)
     scores: dict[str, Any] = field(default_factory=dict)
@@ -94,7 +96,7 @@ class Valuer:
             reject: The identifiers of past sales that must not be comparables.
             forecast: False holds the market flat past the model's date. Otherwise it is forecast.
             device: cpu, or cuda for a GPU.
-            reading: Settles ambiguous numbers and dates.
+            reading: `FileOptions` that settle ambiguous numbers and dates.
 
         Returns:
             The frame with `estimate`, `lower`, `upper`, `fsd`, `warning`, `valued_on` (for a model
@@ -114,18 +116,38 @@ class Valuer:
         forecast: bool | None = None,
         reading: FileOptions | None = None,
     ) -> Explanation:
-        """The comparable sales behind each estimate. The parameters are those of `predict`."""
+        """Return the comparable sales and the adjustments behind each estimate.
+
+        Args:
+            frame: The houses, as in `predict`.
+            as_of: The valuation date, as in `predict`.
+            own_sales: `False` values each home as if it had never been sold.
+            reject: The identifiers of past sales that must not be comparables.
+            forecast: `False` holds the market flat after the model's date.
+            reading: `FileOptions` that settle ambiguous numbers and dates.
+
+        Returns:
+            The `Explanation`.
+        """
         terms = Terms(as_of=as_of, forecast=forecast, own_sales=own_sales, reject=reject)
         return self.evidence(self.read(frame, reading, terms)[0], terms)
 
     def market_index(self) -> pd.DataFrame:
-        """The quality-adjusted price level by month, with the first month as 100."""
+        """Compute the quality-adjusted market index.
+
+        Returns:
+            A data frame of each month's `date` and `index`, with the first month as 100.
+        """
         index = self.past.index
         levels = 100 * np.exp(index.levels - index.levels[:1].sum())
         return pd.DataFrame({"date": to_dates(index.days), "index": levels.round(2)})
 
     def save(self, path: str | Path) -> None:
-        """Write the model file that `hpnet.load` opens."""
+        """Write the model file that `hpnet.load` opens.
+
+        Args:
+            path: The file to write, usually ending in `.hpnet`.
+        """
         from hpnet.valuation.model_file import save_content
 
         save_content(self, path)
@@ -133,7 +155,16 @@ class Valuer:
     def read(
         self, frame: pd.DataFrame, reading: FileOptions | None = None, terms: Terms | None = None
     ) -> tuple[Houses, Warnings]:
-        """Typed houses, and warnings for the cells that could not be used."""
+        """Parse a data frame as the training sales were parsed.
+
+        Args:
+            frame: The houses, under the training file's column names.
+            reading: `FileOptions` that settle ambiguous numbers and dates.
+            terms: The terms of the valuation. With an as-of date, no date column is needed.
+
+        Returns:
+            The parsed houses, and the warnings for cells that could not be used.
+        """
         require(
             isinstance(frame, pd.DataFrame), f"Give a data frame, not a {type(frame).__name__}."
         )

@@ -28,7 +28,8 @@ class MLP(MiniBatchRegressor):
             depth: Hidden layers.
             width: Units in each hidden layer.
             dropout: The share of units dropped in training.
-            activation: Of every hidden layer and convolution.
+            activation: The activation of every hidden layer and convolution.
+            **options: The parameters of `MiniBatchRegressor`.
         """
         super().__init__(**options)
         self.require_positive("depth", "width")
@@ -65,6 +66,7 @@ class CNN(MLP):
             pool: The side of the pooling window. 1 turns pooling off.
             pooling: What is kept of each window.
             depth: Dense hidden layers after the convolutions.
+            **options: The other parameters of `MLP`.
         """
         super().__init__(depth=depth, **options)
         self.require_positive("channels", "convolutions", "kernel", "pool")

@@ -56,14 +56,14 @@ class FCNN(AttributeRegressor):
     ) -> None:
         """
         Args:
-            attributes: The data steps.
+            attributes: The `AttributeOptions`, which say how attributes become inputs.
             gan: Mix a GAN's sales into training. `{}` takes its defaults.
             members: Seeds trained side by side and averaged. Member i has the run's seed plus i.
             depth: Hidden layers.
             width: Units in each hidden layer.
-            activation: Of the hidden layers. The output is always tanh.
-            scaling: Of the inputs. range: from -1 to 1, as in the paper. centred: within -1 to 1,
-                with the mean at 0. standard: standard scores.
+            activation: The hidden layers' activation. The output is always tanh.
+            scaling: The inputs' scaling. range: from -1 to 1, as in the paper. centred: within -1
+                to 1, with the mean at 0. standard: standard scores.
             optimizer: The full-batch update rule.
             learning_rate: The rate, or for traingdx the first one.
             updates: Stop after this many updates, which the paper and MATLAB call epochs.
