@@ -33,7 +33,7 @@ class _PlainHelp(jsonargparse.DefaultHelpFormatter):
     """Each option's sentence and its default, without Python's types."""
 
     def _get_help_string(self, action: argparse.Action) -> str:
-        text = re.sub(r"%(?![%(])", "%%", action.help or "")
+        text = action.help or ""
         shown = (
             isinstance(action.default, int | float | str) and action.default != argparse.SUPPRESS
         )

@@ -131,6 +131,7 @@ def test_help_leads_with_the_sales_file(capsys):
         fit.main(["--help"])
     shown = capsys.readouterr().out
     assert "The price column" in shown
+    assert " %d/%m/%Y" in shown
     options = re.findall(r"^  (--[\w.]+)", shown, re.MULTILINE)
     assert options[:2] == ["--data.path", "--data.target"]
     assert len(options) < 55
