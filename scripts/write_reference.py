@@ -131,7 +131,7 @@ def _callable(path: str, item: Any) -> Iterator[str]:
     returns = not inspect.isclass(item) and signature.return_annotation not in (None, "None")
     if returns != bool(doc.returns):
         raise ValueError(f"{path} needs a Returns section if, and only if, it returns a value.")
-    yield f"```py\n{_signature(path, item, list(parameters.values()), bool(inherited))}\n```"
+    yield f"```text\n{_signature(path, item, list(parameters.values()), bool(inherited))}\n```"
     yield _linked(_description(path, doc) + inherited)
     yield _table(["Parameter", "Meaning"], [[f"`{name}`", meanings[name]] for name in parameters])
     if doc.returns:

@@ -91,6 +91,15 @@ def test_the_manual_names_only_files_that_exist(page):
     assert [path for path in links + named if not path.exists()] == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manual_links_only_to_headings_that_exist(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text("utf-8")):
+        text = (page.parent / (target or page.name)).read_text("utf-8")
+        headings = re.findall(r"^#+ (.+)", text, re.MULTILINE)
+        anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+        assert anchor in anchors, f"{target}#{anchor}"
+
+
 def test_the_readme_runs_as_written(run, unseen, monkeypatch):
     text = (ROOT / "README.md").read_text()
     run.sales[:150].to_csv("sales.csv", index=False)

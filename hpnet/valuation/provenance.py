@@ -12,8 +12,10 @@ from hpnet.features.dataset import Dataset
 
 @dataclass
 class Provenance:
+    """The origin of a model, for audit."""
+
     identifier: str
-    """Names this model. Other sales, options or weights give another identifier."""
+    """A hash that names this model. Other sales, options or weights give another one."""
     version: str
     """The release of hpnet that trained it."""
     data_options: dict[str, Any]
