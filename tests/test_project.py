@@ -12,6 +12,8 @@ import pandas as pd
 import pytest
 from support import ROOT, python
 
+import hpnet
+from hpnet import fit
 from hpnet.__main__ import main
 
 LAYERS = ["tables", "data", "features", "networks", "evaluation", "valuation", "training"]
@@ -108,6 +110,10 @@ def test_the_readme_runs_as_written(run, unseen, monkeypatch):
     for line in re.findall(r"^hpnet \w+ (?:--|\S+\.csv).*", text, re.MULTILINE):
         monkeypatch.setattr(sys, "argv", line.split())
         main()
+    shutil.copytree(ROOT / "configs", "configs")
+    fit.main(re.findall(r"^python -m hpnet.fit (.*)", text, re.MULTILINE)[0].split())
+    assert hpnet.load("lightning_logs/version_2/model.hpnet").name == "CNN"
+    assert list(Path("lightning_logs/version_2").glob("events.*"))
     names = {}
     exec(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[0], names)
     assert names["valued"]["estimate"].tolist() == pd.read_csv("valued.csv")["estimate"].tolist()
