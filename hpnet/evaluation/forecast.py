@@ -14,34 +14,36 @@ _MOST_ORIGINS = 12
 
 
 def forecast_levels(levels: np.ndarray, months: int) -> np.ndarray:
-    """The next `months` levels.
+    """Forecast the log index for the next `months` months.
 
-    The candidates are a flat market, a steady drift, and autoregressions of the monthly change
-    with up to 12 lags, as far as the history allows. They are averaged with smoothed AIC weights.
+    The candidates are a flat market, a steady drift, and autoregressions of the monthly change with
+    up to 12 lags, as far as the history allows. They are averaged with smoothed AIC weights.
     """
     changes = _changes(levels)
     require(months >= 0, f"A forecast needs a number of months from 0 up, not {months}.")
     orders = [order for order in _ORDERS if order * _CHANGES_PER_LAG <= len(changes)]
-    # Every candidate is judged on the same months.
-    judged = changes[max(orders) :]
+    # AIC is comparable only if every candidate is fitted to the same months.
+    common_sample = changes[max(orders) :]
     candidates = [
-        (judged, np.zeros(months), 0),
-        (judged - judged.mean(), np.full(months, judged.mean()), 1),
+        (common_sample, np.zeros(months), 0),
+        (common_sample - common_sample.mean(), np.full(months, common_sample.mean()), 1),
     ]
-    if np.ptp(judged) > 1e-9:
+    if np.ptp(common_sample) > 1e-9:
         fits = (_autoregression(changes, order, max(orders), months) for order in orders)
         candidates += [fit for fit in fits if fit is not None]
-    residuals, paths, sizes = zip(*candidates, strict=True)
-    weights = averaging_weights(np.column_stack(residuals), "aic", sizes)
+    residuals, paths, parameter_counts = zip(*candidates, strict=True)
+    weights = averaging_weights(np.column_stack(residuals), "aic", parameter_counts)
     return np.asarray(levels)[-1] + np.cumsum(weights @ np.array(paths))
 
 
 def backtest(levels: np.ndarray, horizons: tuple[int, ...] = (1, 3, 6, 12)) -> pd.DataFrame:
-    """Forecast from up to 12 past months, spread evenly, with only the levels up to each.
+    """Score the forecast from up to 12 evenly spaced origins, each with only its own past.
 
-    One row for each horizon that the history allows: `months`, `origins`, and the RMSE in log
-    level of the `forecast` and of a `flat` market. A smoothed index lets each level see a little
-    of its future, which flatters the forecast.
+    A smoothed index lets each level see a little of its future, which flatters the forecast.
+
+    Returns:
+        A row for each horizon that the history allows: `months`, the number of `origins`, and the
+        RMSE in log level of the `forecast` and of a `flat` market.
     """
     levels = np.asarray(levels, dtype=float)
     _changes(levels, FEWEST_MONTHS + 1)
@@ -57,7 +59,7 @@ def backtest(levels: np.ndarray, horizons: tuple[int, ...] = (1, 3, 6, 12)) -> p
 
 
 def autocorrelations(levels: np.ndarray, lags: int = 12) -> pd.DataFrame:
-    """`lag`, `acf` and `pacf` of the monthly changes, and the 95% `bound` of pure noise."""
+    """Return the monthly changes' `acf` and `pacf` by `lag`, and white noise's 95% `bound`."""
     from statsmodels.tsa.stattools import acf, pacf
 
     changes = _changes(levels)
@@ -85,7 +87,11 @@ def _changes(levels: np.ndarray, fewest: int = FEWEST_MONTHS) -> np.ndarray:
 def _autoregression(
     changes: np.ndarray, order: int, hold_back: int, months: int
 ) -> tuple[np.ndarray, np.ndarray, int] | None:
-    """Residuals, forecast changes and parameter count; None if the forecast would explode."""
+    """Fit one autoregression, or return None if it is not stationary.
+
+    Returns:
+        The residuals, the forecast monthly changes and the number of parameters.
+    """
     lags = sliding_window_view(changes[hold_back - order : -1], order)
     design = np.column_stack([np.ones(len(lags)), lags])
     coefficients = np.linalg.lstsq(design, changes[hold_back:])[0]

@@ -60,7 +60,7 @@ class RMSLE(RatioMetric):
 
 
 class PriceScores(torchmetrics.Metric):
-    """Every score at once, over the batches and the ranks of a Lightning loop."""
+    """Accumulates every score over the batches and ranks of a Lightning loop."""
 
     full_state_update = False
     pairs: list[Tensor]
@@ -78,6 +78,7 @@ class PriceScores(torchmetrics.Metric):
 
 
 def price_metrics(**options: Any) -> dict[str, torchmetrics.Metric]:
+    """Return a new metric for each score, by name. `options` go to each constructor."""
     return {
         "mae": torchmetrics.MeanAbsoluteError(**options),
         "mse": torchmetrics.MeanSquaredError(**options),
@@ -92,8 +93,8 @@ def price_metrics(**options: Any) -> dict[str, torchmetrics.Metric]:
 
 
 def score(estimate: np.ndarray, price: np.ndarray) -> dict[str, float]:
-    """Every score of these rows alone, whatever other processes hold."""
-    # R² is computed from sums that small prices would push under torchmetrics' own tolerance.
+    """Compute every score on these rows, without synchronising with other processes."""
+    # Rescale the prices: with small ones, R²'s sums of squares fall under torchmetrics' tolerance.
     unit = float(np.mean(price)) / 1000
     pair = [
         torch.tensor(np.asarray(values) / unit, dtype=torch.float64) for values in (estimate, price)
@@ -106,7 +107,7 @@ def score(estimate: np.ndarray, price: np.ndarray) -> dict[str, float]:
 
 
 def format_scores(scores: dict[str, dict[str, float]]) -> str:
-    """A table with one column for each scored model."""
+    """Format scores for the terminal, with one column for each model."""
     labels = {"r2": "R2", "explained_variance": "Explained var.", "mdape": "MdAPE %"}
     labels |= {"mape": "MAPE %", "ppe10": "PPE10 %"}
     width = max(18, *(len(model) + 2 for model in scores))

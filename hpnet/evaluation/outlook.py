@@ -1,9 +1,9 @@
-"""The default forecast of the market, and how far off it may be.
+"""The default forecast of the market index, and its variance.
 
-The monthly level is modelled as a random walk, plus a drift that fades, plus a yearly season. How
-much of each this market has is unknown, so the forecasts of many such models are averaged, each by
-how well it predicted every past month from those before. The model average paper's autoregressions
-join them.
+The monthly level is a Gaussian process: a random walk, plus a mean-reverting drift, plus a yearly
+season. The size of each component is unknown, so the forecasts of many such processes are averaged,
+weighted by their marginal likelihoods. The result is blended with the model average paper's
+autoregressions.
 """
 
 import itertools
@@ -19,31 +19,31 @@ from hpnet.features.market_index import MarketIndex
 from hpnet.tables.dates import DAYS_IN_MONTH
 
 MONTHS_AHEAD = np.arange(37)
-_MONTHS_REMEMBERED = 96
-# The candidates, as deviations of log price: of a month's random step, of the monthly drift, and
-# of the season. The drift fades over one of several spans of months.
+_HISTORY_MONTHS = 96
+# The candidate standard deviations, in log price, of the monthly step, the drift and the season.
+# The drift reverts to zero over one of several time scales, in months.
 _STEPS = 0.002, 0.008, 0.02
 _DRIFTS = 0.002, 0.005, 0.012, 0.025
 _SEASONS = 0, 0.008, 0.02
 _DRIFT_SPANS = 4, 12, 36
-_LASTING_DRIFT = 0.007
+_CONSTANT_DRIFT = 0.007
 _MONTHLY_NOISE = 0.002
 _AUTOREGRESSIONS_SHARE = 0.15
-_TURNS = 1.5
-"""A forecast misses every house at once, and turns make its misses heavy-tailed."""
-_HALF_FOLLOWED = 0.1
-"""A forecast with this standard error is followed half way."""
+_VARIANCE_INFLATION = 1.5
+"""A forecast error affects every house at once, and turning points give it heavy tails."""
+_SHRINKAGE_SCALE = 0.1
+"""A forecast change with this standard error is shrunk by half."""
 _BACKTEST_MONTHS = 6
 _PRIOR_BACKTESTS = 6
-_STEADIED_MONTHS = 2
+_SMOOTHED_MONTHS = 2
 
 
 @dataclass
 class Outlook:
-    """For each of `MONTHS_AHEAD` of the model's date, in log price."""
+    """The forecast in log price, for each of `MONTHS_AHEAD` after the model's date."""
 
     change: np.ndarray = field(default_factory=lambda: np.zeros(len(MONTHS_AHEAD)))
-    """From the index's last level. The first steadies that level, which rests on few sales."""
+    """The change from the index's last level. Entry 0 smooths that level, which is noisy."""
     variance: np.ndarray = field(default_factory=lambda: np.zeros(len(MONTHS_AHEAD)))
 
     @classmethod
@@ -53,36 +53,38 @@ class Outlook:
         Args:
             index: The market index of these sales.
             days: Each sale's date, or NaN.
-            prices: Its log price, less what its attributes and place explain.
+            prices: Each sale's log price, less what its attributes and place explain.
         """
         if not len(index.days):
             return cls()
         dated = ~np.isnan(days)
         days, prices = np.minimum(days[dated], index.last_day), prices[dated]
         prices = prices - np.mean(prices - index(days)) - index.levels[-1]
-        months, means, noise = _monthly((days - index.last_day) / DAYS_IN_MONTH, prices)
-        fits = [_candidate(each, means, noise) for each in _covariances(months)]
-        evidence, paths, variances, backtests = map(np.array, zip(*fits, strict=True))
-        weights = softmax(evidence)
+        months, means, noise = _monthly_means((days - index.last_day) / DAYS_IN_MONTH, prices)
+        fits = [_fit_candidate(each, means, noise) for each in _covariances(months)]
+        log_likelihood, paths, variances, backtests = map(np.array, zip(*fits, strict=True))
+        weights = softmax(log_likelihood)
         change = weights @ paths
         variance = weights @ (variances + (paths - change) ** 2)
-        # Past forecasts show whether the errors are as small as the models claim.
+        # Rescale the variance by how past forecasts' errors compare with their stated variance.
         tests = len(months) / _BACKTEST_MONTHS
         variance *= (_PRIOR_BACKTESTS + tests * weights @ backtests) / (_PRIOR_BACKTESTS + tests)
-        if len(levels := index.levels[-_MONTHS_REMEMBERED:]) >= FEWEST_MONTHS:
-            paper = np.append(levels[-1], forecast_levels(levels, MONTHS_AHEAD[-1])) - levels[-1]
-            change += _AUTOREGRESSIONS_SHARE * (paper - change)
-        # Booms and crashes end without notice, so a very uncertain move is followed only in part.
-        held_back = (change - change[0]) * variance / (variance + _HALF_FOLLOWED**2)
-        return cls(change - held_back, _TURNS * variance + held_back**2)
+        if len(levels := index.levels[-_HISTORY_MONTHS:]) >= FEWEST_MONTHS:
+            autoregressive = (
+                np.append(levels[-1], forecast_levels(levels, MONTHS_AHEAD[-1])) - levels[-1]
+            )
+            change += _AUTOREGRESSIONS_SHARE * (autoregressive - change)
+        # Booms and crashes end without notice, so shrink an uncertain change toward zero.
+        shrinkage = (change - change[0]) * variance / (variance + _SHRINKAGE_SCALE**2)
+        return cls(change - shrinkage, _VARIANCE_INFLATION * variance + shrinkage**2)
 
     def __call__(self, months: np.ndarray, forecast: bool) -> tuple[np.ndarray, np.ndarray]:
-        """The change from the index, and its variance, this many months past the model's date."""
-        knots = np.append(-_STEADIED_MONTHS, MONTHS_AHEAD)
+        """Return the change from the index and its variance, `months` after the model's date."""
+        knots = np.append(-_SMOOTHED_MONTHS, MONTHS_AHEAD)
         change, variance = (
             np.interp(months, knots, np.append(0, each)) for each in (self.change, self.variance)
         )
-        # The forecast ends, but the market goes on moving.
+        # The forecast is flat after its last month, but its uncertainty keeps growing.
         variance *= np.maximum(months / MONTHS_AHEAD[-1], 1) ** 2
         if forecast:
             return change, variance
@@ -90,9 +92,11 @@ class Outlook:
         return flat, variance + (change - flat) ** 2
 
 
-def _monthly(months: np.ndarray, prices: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each month with sales, the oldest first: its time, its mean, and that mean's variance."""
-    kept = months > -_MONTHS_REMEMBERED
+def _monthly_means(
+    months: np.ndarray, prices: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the time, mean price and variance of the mean for each month with sales."""
+    kept = months > -_HISTORY_MONTHS
     months, prices = months[kept], prices[kept]
     _, group, counts = np.unique(np.ceil(months - 0.05), return_inverse=True, return_counts=True)
     means = np.bincount(group, prices) / counts
@@ -101,32 +105,42 @@ def _monthly(months: np.ndarray, prices: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 def _covariances(months: np.ndarray) -> Iterator[np.ndarray]:
-    """Each candidate's covariance of the level, over these months and then those ahead."""
+    """Yield each candidate's covariance matrix over the observed months and those ahead."""
     time = np.append(months, MONTHS_AHEAD) - months[0]
     lag = abs(time[:, None] - time)
-    always = 1 + _LASTING_DRIFT**2 * np.outer(time, time)
+    trend = 1 + _CONSTANT_DRIFT**2 * np.outer(time, time)
     walk = np.minimum(time[:, None], time)
     season = np.cos(np.pi * lag / 6) + 0.1 * np.cos(np.pi * lag / 3)
     for span in _DRIFT_SPANS:
-        # The integral of a drift whose memory fades exponentially.
+        # The covariance of an integrated Ornstein-Uhlenbeck drift.
         own, between = (span * each + span**2 * np.expm1(-each / span) for each in (time, lag))
         drifted = own[:, None] + own - between
-        for step, drift, swing in itertools.product(_STEPS, _DRIFTS, _SEASONS):
-            yield always + step**2 * walk + drift**2 * drifted + swing**2 * season
+        for step, drift, amplitude in itertools.product(_STEPS, _DRIFTS, _SEASONS):
+            yield trend + step**2 * walk + drift**2 * drifted + amplitude**2 * season
 
 
-def _candidate(
+def _fit_candidate(
     covariance: np.ndarray, means: np.ndarray, noise: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray, float]:
-    """Log evidence, forecast, its variance, and past forecasts' squared error over the claimed."""
+    """Condition one Gaussian process on the monthly means.
+
+    Returns:
+        The log marginal likelihood, the forecast, its variance, and the mean ratio of past
+        forecasts' squared errors to their stated variances.
+    """
     known = len(means)
     factor = np.linalg.cholesky(covariance[:known, :known] + np.diag(noise))
     columns = np.column_stack([means - means.mean(), covariance[:known, known:]])
     solved = solve_triangular(factor, columns, lower=True, check_finite=False)
-    surprises, reach = solved[:, 0], solved[:, 1:]
-    evidence = -surprises @ surprises / 2 - np.log(factor.diagonal()).sum()
-    # A forecast's error is made of the surprises of the months since its origin.
+    innovations, cross_covariance = solved[:, 0], solved[:, 1:]
+    log_likelihood = -innovations @ innovations / 2 - np.log(factor.diagonal()).sum()
+    # A past forecast's error is a weighted sum of the innovations since its origin.
     since = np.triu(factor, 1 - _BACKTEST_MONTHS)[_BACKTEST_MONTHS:]
-    ratios = (since @ surprises) ** 2 / (since**2).sum(axis=1)
-    variance = covariance.diagonal()[known:] - (reach**2).sum(axis=0)
-    return evidence, surprises @ reach + means.mean(), variance, ratios.mean() if len(ratios) else 1
+    ratios = (since @ innovations) ** 2 / (since**2).sum(axis=1)
+    variance = covariance.diagonal()[known:] - (cross_covariance**2).sum(axis=0)
+    return (
+        log_likelihood,
+        innovations @ cross_covariance + means.mean(),
+        variance,
+        ratios.mean() if len(ratios) else 1,
+    )

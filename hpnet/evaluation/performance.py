@@ -1,6 +1,6 @@
-"""What a lender's model review asks of a set of values: by group, by area, and over time.
+"""The statistics of a lender's model review: accuracy by group, by area and over time.
 
-Each function takes a table with `price`, `estimate`, `lower`, `upper`, `fsd` and `confidence`.
+A `sales` table has the columns `price`, `estimate`, `lower`, `upper`, `fsd` and `confidence`.
 """
 
 from collections.abc import Iterable
@@ -13,17 +13,17 @@ from scipy import special
 
 from hpnet.evaluation.ratio_study import FEWEST_FOR_VERDICT
 
-_CHANCE = 0.05
+_SIGNIFICANCE = 0.05
 _FEWEST_IN_AREA = 10
 _LEVEL_TOLERANCE = 0.03
 _COVERAGE_TOLERANCE = 0.03
 _ERROR_TOLERANCE = 1.2
-_SURE = 2.33
-"""Standard errors. Three checks at 1% each raise a false alarm in at most 3% of files."""
+_CRITICAL_Z = 2.33
+"""One-sided, at 1%. Three such checks raise a false alarm in at most 3% of files."""
 
 
 def performance(sales: pd.DataFrame) -> dict[str, Any]:
-    """Error, level, coverage and hit rate, and the claimed beside the observed FSD."""
+    """Compute the error, median ratio, coverage, hit rate, and stated and observed FSD."""
     ratio = (sales["estimate"] / sales["price"]).to_numpy()
     return {
         "n": len(sales),
@@ -39,19 +39,19 @@ def performance(sales: pd.DataFrame) -> dict[str, Any]:
 
 
 def performance_by(sales: pd.DataFrame, groups: Iterable[tuple[str, np.ndarray]]) -> pd.DataFrame:
-    """`performance` for each label and its rows, as positions or a mask."""
+    """Compute `performance` for each group, given as a label and its positions or mask."""
     parts = ((label, sales.iloc[rows]) for label, rows in groups)
     return pd.DataFrame({"group": label} | performance(part) for label, part in parts if len(part))
 
 
 def differing_areas(errors: np.ndarray, areas: np.ndarray) -> pd.DataFrame:
-    """The areas whose level differs from the rest by more than chance.
+    """Find the areas that are valued significantly higher or lower than the rest.
 
-    Each is put to a rank-sum test against all the others, with Holm's correction.
+    Each area is compared with all the others by a rank-sum test, with Holm's correction.
 
     Args:
-        errors: Each sale's log ratio of estimate to price, less what all areas share.
-        areas: Its area's label.
+        errors: Each sale's log ratio of estimate to price, less any error common to all areas.
+        areas: Each sale's area.
 
     Returns:
         `area`, `n`, `difference` (in percent, positive where values run high) and `p`.
@@ -65,7 +65,7 @@ def differing_areas(errors: np.ndarray, areas: np.ndarray) -> pd.DataFrame:
     )
     found = found.assign(p=2 * special.ndtr(-abs(score))).sort_values("p")
     found["p"] = (found["p"] * np.arange(len(found), 0, -1)).cummax()
-    found = found[found["p"] < _CHANCE].reset_index()
+    found = found[found["p"] < _SIGNIFICANCE].reset_index()
     gaps = [
         np.median(errors[areas == area]) - np.median(errors[areas != area])
         for area in found["area"]
@@ -83,7 +83,7 @@ class Drift:
 
     @classmethod
     def judged(cls, sales: pd.DataFrame, coverage: float, usual_mdape: float | None) -> "Drift":
-        """Each reason needs a fault that is both large enough to matter and beyond chance.
+        """Test for drift. A fault counts only if it significantly exceeds its tolerance.
 
         Args:
             sales: New sales and their values.
@@ -94,18 +94,22 @@ class Drift:
             return cls(None, [])
         found, ratio = performance(sales), sales["estimate"] / sales["price"]
 
-        def surely(share: float, limit: float = 0.5) -> bool:
-            return share > limit + _SURE * np.sqrt(limit * (1 - limit) / len(sales))
+        def significantly_above(share: float, limit: float = 0.5) -> bool:
+            return share > limit + _CRITICAL_Z * np.sqrt(limit * (1 - limit) / len(sales))
 
         reasons = []
-        if surely(
+        if significantly_above(
             max((ratio > 1 + _LEVEL_TOLERANCE).mean(), (ratio < 1 - _LEVEL_TOLERANCE).mean())
         ):
             level = found["median_ratio"] - 1
             reasons.append(f"values run {abs(level):.1%} too {'high' if level > 0 else 'low'}")
-        if surely(1 - found["coverage"] / 100, min(1 - coverage + _COVERAGE_TOLERANCE, 1)):
+        if significantly_above(
+            1 - found["coverage"] / 100, min(1 - coverage + _COVERAGE_TOLERANCE, 1)
+        ):
             reasons.append(f"the {coverage:.0%} ranges hold only {found['coverage']:.1f}%")
-        if usual_mdape and surely((100 * abs(ratio - 1) > _ERROR_TOLERANCE * usual_mdape).mean()):
+        if usual_mdape and significantly_above(
+            (100 * abs(ratio - 1) > _ERROR_TOLERANCE * usual_mdape).mean()
+        ):
             reasons.append(
                 f"the typical error has grown from {usual_mdape:.1f}% to {found['mdape']:.1f}%"
             )
@@ -122,14 +126,15 @@ class Drift:
 
 
 def change_gap(changes: np.ndarray, sold: np.ndarray) -> dict[str, float]:
-    """How much more the sold parcels' values changed than the others', in percentage points.
+    """Test for sales chasing: compare the change in value of sold and unsold parcels.
 
     Args:
         changes: Each parcel's change from its previous value, in percent.
-        sold: Which parcels sold.
+        sold: A mask of the parcels that sold.
 
     Returns:
-        Each group's count and median change, the `gap`, and its 95% bootstrap interval.
+        Each group's count and median change, their difference `gap` in percentage points, and its
+        95% bootstrap interval.
     """
     random, groups = np.random.default_rng(0), (changes[sold], changes[~sold])
     medians, deviations = [np.median(each) for each in groups], []

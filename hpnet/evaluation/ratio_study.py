@@ -1,4 +1,4 @@
-"""The assessors' ratio study: the level, uniformity and fairness of a set of values.
+"""The assessors' ratio study: the level, uniformity and vertical equity of a set of values.
 
 It follows the IAAO's Standard on Ratio Studies of April 2013.
 """
@@ -46,7 +46,7 @@ _LARGEST_RESAMPLE = 1000
 
 
 def ratio_statistics(estimate: np.ndarray, price: np.ndarray) -> dict[str, float]:
-    """median_ratio, cod, prd and prb, over the rows where both values are positive."""
+    """Compute `median_ratio`, `cod`, `prd` and `prb` over the rows with two positive values."""
     estimate, price = np.asarray(estimate, dtype=float), np.asarray(price, dtype=float)
     usable = _usable(estimate, price)
     values = _statistics(estimate[usable], price[usable])
@@ -67,23 +67,24 @@ def ratio_study(
     seed: int = 0,
     property_type: PropertyType = "homes",
 ) -> pd.DataFrame:
-    """One row overall, one for each price tier, and one for each group of each of `groups`.
+    """Run the study for all sales, for each price tier and for each group.
 
     Args:
         estimate: The values. Rows without a positive estimate and price are left out.
         price: The prices.
-        lower: The ranges' lower ends, if there are ranges.
-        upper: Their upper ends.
+        lower: The lower ends of the ranges, if there are ranges.
+        upper: The upper ends of the ranges.
         groups: For each column to break the study down by, each sale's label or number.
-        seed: Of the bootstrap.
-        property_type: Sets the range for COD.
+        seed: The seed of the bootstrap.
+        property_type: Selects the accepted range for COD.
 
     Returns:
-        The columns `by`, `group`, `n`, `trimmed` (a count), `mdape` and `ppe10` in percent, and
-        `coverage` as a share. Each statistic is there for all sales and, after `trimmed_`, without
-        the outliers, each with `_low` and `_high`, its 95% bootstrap interval. Its `_verdict` is
-        low or high where the whole trimmed interval misses the range, pass otherwise, and empty
-        where none can be given. The first row also has `mki` and `vei`, without the outliers.
+        A row for each group, with `by`, `group`, `n`, the count `trimmed`, `mdape` and `ppe10` in
+        percent, and `coverage` as a share. Each statistic appears as `NAME` and, without outliers,
+        as `trimmed_NAME`. Both have a 95% bootstrap interval in `_low` and `_high`. `NAME_verdict`
+        is `low` or `high` if the whole trimmed interval is outside the accepted range, empty if no
+        verdict can be given, and otherwise `pass`. The first row also has `mki` and `vei`, without
+        outliers.
     """
     require(
         property_type in HIGHEST_COD,
@@ -95,8 +96,9 @@ def ratio_study(
     if lower is not None and upper is not None:
         covered = (np.asarray(lower) <= price) & (price <= np.asarray(upper))
     estimate, price, covered = estimate[usable], price[usable], covered[usable]
-    # Tiers of raw price would show a fair model as regressive: a low price is partly bad luck.
-    tiers = bands(_proxy(estimate, price, np.median(estimate / price)))
+    # Tiers of sale price would make a fair model look regressive, since a low price is partly
+    # noise.
+    tiers = bands(_value_proxy(estimate, price, np.median(estimate / price)))
     parts = [(OVERALL, "all sales", np.arange(len(price)))]
     parts += [(TIER, label, rows) for label, rows in tiers]
     for name, values in (groups or {}).items():
@@ -104,9 +106,11 @@ def ratio_study(
     random, limits = np.random.default_rng(seed), ranges_for(HIGHEST_COD[property_type])
     table = []
     for at, (by, label, rows) in enumerate(parts):
-        row = {"by": by, "group": label} | _describe(estimate[rows], price[rows], random, at == 0)
+        row = {"by": by, "group": label} | _group_statistics(
+            estimate[rows], price[rows], random, at == 0
+        )
         for name in [name for name in limits if name in row]:
-            # A tier spans few prices, so its own PRD and PRB say nothing of fairness.
+            # A tier spans a narrow range of prices, so its PRD and PRB do not measure equity.
             judged = len(rows) >= FEWEST_FOR_VERDICT and not (by == TIER and name in ("prd", "prb"))
             row[f"{name}_verdict"] = _verdict(row, name, *limits[name]) if judged else ""
         table.append(row | {"coverage": covered[rows].mean(), "highest_cod": limits["cod"][1]})
@@ -143,7 +147,7 @@ def equity_statistics(estimate: np.ndarray, price: np.ndarray) -> np.ndarray:
         return np.array([mki, mki * np.nan])
     median = np.median(ratio, axis=-1, keepdims=True)
     ordered = np.take_along_axis(
-        ratio, np.argsort(_proxy(estimate, price, median), kind="stable"), -1
+        ratio, np.argsort(_value_proxy(estimate, price, median), kind="stable"), -1
     )
     cheapest, *_, dearest = np.array_split(
         ordered, 2 if count <= 50 else 4 if count <= 500 else 10, -1
@@ -159,7 +163,7 @@ def _usable(estimate: np.ndarray, price: np.ndarray) -> np.ndarray:
     return usable
 
 
-def _proxy(estimate: np.ndarray, price: np.ndarray, median: Any) -> np.ndarray:
+def _value_proxy(estimate: np.ndarray, price: np.ndarray, median: Any) -> np.ndarray:
     return (price + estimate / median) / 2
 
 
@@ -168,7 +172,7 @@ def _statistics(estimate: np.ndarray, price: np.ndarray) -> np.ndarray:
     ratio = estimate / price
     median = np.median(ratio, axis=-1, keepdims=True)
     relative = ratio / median - 1
-    level = np.log2(_proxy(estimate, price, median))
+    level = np.log2(_value_proxy(estimate, price, median))
     level -= level.mean(axis=-1, keepdims=True)
     spread = np.vecdot(level, level)
     return np.array(
@@ -181,7 +185,7 @@ def _statistics(estimate: np.ndarray, price: np.ndarray) -> np.ndarray:
     )
 
 
-def _describe(
+def _group_statistics(
     estimate: np.ndarray, price: np.ndarray, random: np.random.Generator, overall: bool
 ) -> dict[str, Any]:
     kept, miss = without_outliers(estimate / price), np.abs(estimate - price) / price
@@ -206,7 +210,8 @@ def _with_intervals(
     random: np.random.Generator,
 ) -> dict[str, Any]:
     count, values = len(price), statistics(estimate, price)
-    # A large group is resampled in part, and the spread shrunk by the square-root law.
+    # A large group is subsampled, and the spread is rescaled by the square root of the sizes'
+    # ratio.
     size = min(count, _LARGEST_RESAMPLE)
     picks = random.integers(count, size=(_RESAMPLES, size))
     deviations = statistics(estimate[picks], price[picks]).T - values
@@ -221,7 +226,7 @@ def _with_intervals(
 
 
 def judged_column(name: str) -> str:
-    """The column that holds a statistic without the outliers, on which its verdict rests."""
+    """Return the name of the column with a statistic's trimmed value, which decides its verdict."""
     return f"trimmed_{name}" if name in IAAO_RANGES else name
 
 

@@ -1,4 +1,4 @@
-"""The rules that weigh the candidates of a model average."""
+"""The rules that choose the weights of a model average."""
 
 from typing import Literal, get_args
 
@@ -13,10 +13,14 @@ Rule = Literal["mean", "aic", "bic", "mallows", "jackknife"]
 def averaging_weights(
     residuals: ArrayLike, rule: Rule = "jackknife", parameters: ArrayLike | None = None
 ) -> np.ndarray:
-    """Non-negative weights that sum to 1, from residuals of shape (rows, candidates).
+    """Compute non-negative weights that sum to 1.
 
-    `parameters` counts each candidate's parameters, and goes with in-sample residuals. Leave it
-    out with out-of-fold residuals, which have paid for complexity already. `jackknife` ignores it.
+    Args:
+        residuals: An array of shape (rows, candidates).
+        rule: The weighting rule.
+        parameters: Each candidate's number of parameters, for use with in-sample residuals. Leave
+            it out with out-of-fold residuals, which already reflect overfitting. `jackknife`
+            ignores it.
     """
     errors = np.asarray(residuals, dtype=float)
     require(rule in get_args(Rule), f"The rule must be one of {get_args(Rule)}, not {rule!r}.")
@@ -50,7 +54,7 @@ def _minimise_on_simplex(gram: np.ndarray, penalty: np.ndarray) -> np.ndarray:
     best = np.eye(len(alone))[alone.argmin()]
     if alone.min() <= 0:
         return best
-    # Unit curvature for each weight, or one hopeless candidate would stall the solver.
+    # Rescale each weight to unit curvature, or one very poor candidate would stall the solver.
     unit = np.sqrt(alone.min() / alone)
     gram, penalty = gram * np.outer(unit, unit) / alone.min(), penalty * unit / alone.min()
     solution = minimize(

@@ -23,13 +23,13 @@ class Figure:
 
 
 def plain(text: object, width: int = 40) -> str:
-    """Text that plotly shows as written. It would otherwise read tags in it."""
+    """Shorten and escape text, so that plotly does not interpret tags in it."""
     text = str(text)
     return html.escape(text if len(text) <= width else text[: width - 1] + "…", quote=False)
 
 
 def series(values: Any) -> list[float | None]:
-    """Numbers for JSON: six figures, with null for any that is not finite."""
+    """Round numbers to six significant digits for JSON, with None for any that is not finite."""
     numbers = np.asarray(values, dtype=float)
     finite = np.isfinite(numbers).tolist()
     return [
@@ -38,6 +38,7 @@ def series(values: Any) -> list[float | None]:
 
 
 def sample(rows: int, most: int) -> np.ndarray:
+    """Return the sorted positions of at most `most` random rows."""
     return np.sort(np.random.default_rng(0).choice(rows, min(rows, most), replace=False))
 
 
@@ -47,7 +48,7 @@ def axis(title: str = "", **settings: Any) -> Spec:
 
 
 def log_axis(title: str, values: np.ndarray) -> Spec:
-    """Plotly's own labels on a log axis are bare digits, which read as tiny prices."""
+    """Return a log axis with explicit ticks. Plotly's own are bare digits that look like prices."""
     low, high = np.log10([np.nanmin(values), np.nanmax(values)])
     powers = 10 ** np.arange(np.floor(low), high + 1)
     steps = [1, 1.5, 2, 3, 5, 7] if high - low < 1 else [1, 2, 5] if high - low < 3 else [1]
@@ -56,7 +57,7 @@ def log_axis(title: str, values: np.ndarray) -> Spec:
 
 
 def label_axis(labels: Iterable[object], width: int = 28, **settings: Any) -> Spec:
-    """Labels at 0, 1, 2..., so that plotly never takes them for numbers or dates, or merges two."""
+    """Return an axis with labels at 0, 1, 2..., so that plotly cannot parse or merge them."""
     texts = [plain(label, width) for label in labels]
     ticks: Spec = {"tickvals": list(range(len(texts))), "ticktext": texts}
     return axis(**ticks, ticklabeloverflow="allow", showgrid=False, zeroline=False, **settings)
@@ -77,7 +78,7 @@ def layout(x: Spec, y: Spec, height: int = 340, **settings: Any) -> Spec:
 
 
 def rows_layout(x: Spec, labels: list[str]) -> Spec:
-    """One labelled row for each of `labels`, from the top down."""
+    """Return a layout with one row for each label, from the top down."""
     return layout(x, label_axis(labels, range=[len(labels) - 0.5, -0.5]), 70 + 26 * len(labels))
 
 
@@ -88,7 +89,7 @@ def points(x: Any, y: Any, size: int = 5, **settings: Any) -> Spec:
 
 
 def line(x: Any, y: Any, colour: str = BLUE, dash: str = "solid", **settings: Any) -> Spec:
-    """`x` is numbers, or dates as text."""
+    """Return a line trace. `x` holds numbers, or dates as text."""
     x = np.asarray(x)
     style = {"color": colour, "dash": dash, "width": 2 if dash == "solid" else 1.3}
     trace = {"x": x.tolist() if x.dtype.kind == "U" else series(x), "y": series(y)}
@@ -105,7 +106,7 @@ def ranked_bars(title: str, values: dict[str, float], unit: str, caption: str = 
 
 
 def binned_medians(x: np.ndarray, y: np.ndarray, bins: int = 12) -> tuple[np.ndarray, np.ndarray]:
-    """The medians of x and y in bins of about equal count. Equal x stay in one bin."""
+    """Return the medians of x and y in bins of about equal count, keeping equal x together."""
     edges = np.unique(x)
     if len(edges) > bins:
         edges = np.quantile(x, np.linspace(0, 1, min(bins, len(x) // 30 + 1) + 1)[1:])

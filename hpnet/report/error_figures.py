@@ -15,7 +15,7 @@ _ERROR = "Estimate above price (%)"
 
 def error_figures(study: Study) -> list[Figure]:
     rows = charts.sample(len(study.scored), _MOST_POINTS)
-    hovers = _hovers(study, rows)
+    hovers = _hover_texts(study, rows)
     figures = [
         _against_price(study, rows, hovers),
         _histogram(study),
@@ -26,10 +26,10 @@ def error_figures(study: Study) -> list[Figure]:
     days = study.scored.day[study.scored.dated]
     if len(days) >= _FEWEST_FOR_TREND and np.ptp(days) > 0:
         figures.append(_over_time(study))
-    return [*figures, _by_rank(study)]
+    return [*figures, _cumulative_errors(study)]
 
 
-def _hovers(study: Study, rows: np.ndarray) -> list[str]:
+def _hover_texts(study: Study, rows: np.ndarray) -> list[str]:
     sales = study.scored[rows]
     facts = sales.identifier, sales.row, sales.price, study.estimate[rows], study.errors[rows]
     return [
@@ -39,8 +39,8 @@ def _hovers(study: Study, rows: np.ndarray) -> list[str]:
     ]
 
 
-def _reach(study: Study) -> float:
-    """The size of error that the axes show, so that one wild miss does not flatten the rest."""
+def _error_limit(study: Study) -> float:
+    """Return the largest error that the axes show, so that an outlier does not flatten the rest."""
     return float(max(np.nanquantile(np.abs(study.errors), 0.99), 1))
 
 
@@ -57,8 +57,8 @@ def _against_price(study: Study, rows: np.ndarray, hovers: list[str]) -> Figure:
 
 
 def _histogram(study: Study) -> Figure:
-    reach = _reach(study)
-    counts, edges = np.histogram(study.errors.clip(-reach, reach), 41, (-reach, reach))
+    limit = _error_limit(study)
+    counts, edges = np.histogram(study.errors.clip(-limit, limit), 41, (-limit, limit))
     bars = {"type": "bar", "x": series((edges[1:] + edges[:-1]) / 2), "y": counts.tolist()}
     return Figure(
         "Size of the errors",
@@ -70,19 +70,19 @@ def _histogram(study: Study) -> Figure:
 
 def _by_value(study: Study, rows: np.ndarray, hovers: list[str]) -> Figure:
     trend = line(*charts.binned_medians(study.estimate, study.errors), charts.ORANGE)
-    reach = 1.2 * _reach(study)
+    limit = 1.2 * _error_limit(study)
     return Figure(
         "Errors by value",
         [points(study.estimate[rows], study.errors[rows], text=hovers), trend],
-        layout(log_axis("Estimate", study.estimate[rows]), axis(_ERROR, range=[-reach, reach])),
+        layout(log_axis("Estimate", study.estimate[rows]), axis(_ERROR, range=[-limit, limit])),
         "The line is the median. It stays near zero if cheap and dear homes are treated alike.",
     )
 
 
 def _map(study: Study, rows: np.ndarray, hovers: list[str]) -> Figure:
-    reach = float(max(np.nanquantile(np.abs(study.errors), 0.9), 1))
+    limit = float(max(np.nanquantile(np.abs(study.errors), 0.9), 1))
     marker = {"color": series(study.errors[rows]), "colorscale": charts.DIVERGING, "size": 6}
-    marker |= {"cmin": -reach, "cmax": reach, "colorbar": {"thickness": 10, "ticksuffix": "%"}}
+    marker |= {"cmin": -limit, "cmax": limit, "colorbar": {"thickness": 10, "ticksuffix": "%"}}
     north = axis("km north of the centre", scaleanchor="x", zeroline=False)
     return Figure(
         "Map of errors",
@@ -95,16 +95,16 @@ def _map(study: Study, rows: np.ndarray, hovers: list[str]) -> Figure:
 def _over_time(study: Study) -> Figure:
     dated = study.scored.dated
     days, errors = charts.binned_medians(study.scored.day[dated], study.errors[dated])
-    reach = max(5, 1.2 * float(np.abs(errors).max()))
+    limit = max(5, 1.2 * float(np.abs(errors).max()))
     return Figure(
         "Errors over time",
         [line(to_dates(days), errors, mode="lines+markers")],
-        layout(axis("Sale date"), axis(_ERROR, range=[-reach, reach])),
+        layout(axis("Sale date"), axis(_ERROR, range=[-limit, limit])),
         "The median error. A drift means that the market moved away from the model.",
     )
 
 
-def _by_rank(study: Study) -> Figure:
+def _cumulative_errors(study: Study) -> Figure:
     shares = np.linspace(0, 0.99, 100)
     sizes = np.nanquantile(np.abs(study.errors), shares)
     hover = "%{y:.0f}% of sales are within %{x:.1f}%<extra></extra>"

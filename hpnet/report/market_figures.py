@@ -19,14 +19,14 @@ _MOST_SALES = 20_000
 _MOST_POINTS = 500
 _MOST_LEVELS = 8
 _MOST_CORRELATED = 20
-_SMALL = 220
-_MEMORIES = {"acf": "Autocorrelation", "pacf": "Partial autocorrelation"}
+_SMALL_HEIGHT = 220
+_CORRELOGRAM_TITLES = {"acf": "Autocorrelation", "pacf": "Partial autocorrelation"}
 
 
 def index_figures(index: MarketIndex | None, outlook: Outlook | None) -> list[Figure]:
     if index is None or len(index.levels) < 2 or np.ptp(index.levels) == 0:
         return []
-    # The newest month is the base: the oldest often rests on a few stray sales.
+    # The newest month is the base, because the oldest often has only a few sales.
     level = 100 * np.exp(index.levels - index.levels[-1])
     months = min(len(level) - 1, 12)
     period = f"last {months} months" if months > 1 else "last month"
@@ -41,19 +41,19 @@ def index_figures(index: MarketIndex | None, outlook: Outlook | None) -> list[Fi
         months_ahead = np.arange(13)
         change, variance = outlook(months_ahead, forecast=True)
         dates = to_dates(index.last_day + DAYS_IN_MONTH * months_ahead)
-        for reach, dash in (0, "dash"), (1.645, "dot"), (-1.645, "dot"):
-            path = 100 * np.exp(change + reach * np.sqrt(variance))
+        for z, dash in (0, "dash"), (1.645, "dot"), (-1.645, "dot"):
+            path = 100 * np.exp(change + z * np.sqrt(variance))
             chart.data.append(line(dates, path, charts.ORANGE, dash))
         chart.caption += " The dashed line is the forecast, and the dotted ones its 90% range."
     return [chart]
 
 
 def autoregression_figures(index: MarketIndex | None) -> list[Figure]:
-    """The model average paper's view of the index: its autoregressions, its ACF and its PACF."""
+    """Plot the index as the model average paper does: autoregressions, the ACF and the PACF."""
     if index is None or len(index.levels) < _MONTHS_TO_FORECAST or np.ptp(index.levels) == 0:
         return []
-    memory = autocorrelations(index.levels)
-    return [_backtest(index), _memory(memory, "acf"), _memory(memory, "pacf")]
+    correlations = autocorrelations(index.levels)
+    return [_backtest(index), _correlogram(correlations, "acf"), _correlogram(correlations, "pacf")]
 
 
 def attribute_figures(study: Study) -> list[Figure]:
@@ -63,7 +63,7 @@ def attribute_figures(study: Study) -> list[Figure]:
     columns |= dict(zip(study.schema.names("category"), sales.categories.T, strict=True))
     names = sorted(columns, key=lambda name: -(study.importance or {}).get(name, 0))
     figures = (
-        (_by_level if columns[name].dtype == object else _by_number)(
+        (_by_category if columns[name].dtype == object else _by_number)(
             name, columns[name], sales.price
         )
         for name in names[:MOST_ATTRIBUTES]
@@ -118,14 +118,14 @@ def _backtest(index: MarketIndex) -> Figure:
     )
 
 
-def _memory(table: pd.DataFrame, kind: str) -> Figure:
+def _correlogram(table: pd.DataFrame, kind: str) -> Figure:
     bound, ends = table["bound"].iloc[0], [0.5, len(table) + 0.5]
     traces = [{"type": "bar", "x": series(table["lag"]), "y": series(table[kind]), "name": ""}]
     limits = [line(ends, [side, side], charts.GREY, "dash") for side in (bound, -bound)]
     return Figure(
-        f"{_MEMORIES[kind]} of monthly changes ({kind.upper()})",
+        f"{_CORRELOGRAM_TITLES[kind]} of monthly changes ({kind.upper()})",
         [*traces, *limits],
-        layout(axis("Lag in months", dtick=1), axis(range=[-1, 1]), _SMALL),
+        layout(axis("Lag in months", dtick=1), axis(range=[-1, 1]), _SMALL_HEIGHT),
         "Bars within the dashed lines could be chance.",
     )
 
@@ -140,10 +140,10 @@ def _by_number(name: str, values: np.ndarray, price: np.ndarray) -> Figure | Non
     trend = line(*charts.binned_medians(values, price), charts.ORANGE)
     skewed = values.min() > 0 and values[rows].max() > 20 * np.median(values)
     across = axis(type="log", dtick=1) if skewed else axis(zeroline=False)
-    return Figure(name, [dots, trend], layout(across, log_axis("", price[rows]), _SMALL))
+    return Figure(name, [dots, trend], layout(across, log_axis("", price[rows]), _SMALL_HEIGHT))
 
 
-def _by_level(name: str, labels: np.ndarray, price: np.ndarray) -> Figure:
+def _by_category(name: str, labels: np.ndarray, price: np.ndarray) -> Figure:
     codes, levels = pd.factorize(labels)
     common = np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LEVELS]
     spans = np.array(
@@ -155,4 +155,4 @@ def _by_level(name: str, labels: np.ndarray, price: np.ndarray) -> Figure:
     boxes |= {"type": "box", "x": list(range(len(order))), "hoverinfo": "y", "line": {"width": 1.3}}
     across = label_axis((levels[code] or "(missing)" for code in common[order]), width=14)
     caption = f"The commonest {len(common)} of {len(levels):,}." * (len(levels) > len(common))
-    return Figure(name, [boxes], layout(across, log_axis("", spans), _SMALL), caption)
+    return Figure(name, [boxes], layout(across, log_axis("", spans), _SMALL_HEIGHT), caption)

@@ -12,7 +12,7 @@ _BARS = {"rmsle": "RMSLE", "mae": "MAE", "rmse": "RMSE", "r2": "R²"}
 
 
 def score_figures(study: Study) -> list[Figure]:
-    """A bar chart for each main score, then the weights and the stability."""
+    """Plot a bar chart for each main score, the averaging weights, and the spread over seeds."""
     if study.leaderboard is None:
         return []
     board = study.leaderboard.set_index("model")
@@ -30,7 +30,7 @@ def score_figures(study: Study) -> list[Figure]:
 
 
 def training_figures(curves: Curves) -> list[Figure]:
-    """The losses of each network together, and every other series by itself."""
+    """Plot each network's losses in one figure, and every other logged series in its own."""
     panels: dict[str, Curves] = {}
     for name, values in curves.items():
         network = name.rpartition("/")[0]

@@ -1,4 +1,4 @@
-"""A run's results, as files and in words."""
+"""Writes a run's results to its folder, and describes them for the terminal."""
 
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from hpnet.valuation.scoring import Scorecard
 
 
 def study_of(card: Scorecard, **sections: Any) -> Study:
-    """What a report shows of a scorecard. `sections` are more of `Study`'s fields."""
+    """Build a report's `Study` from a scorecard. `sections` sets further fields of the study."""
     shown = {"sales": card.sales, "notes": card.notes} | sections
     return Study(
         title=card.title,
@@ -36,7 +36,7 @@ def study_of(card: Scorecard, **sections: Any) -> Study:
 
 
 def write_outcome(outcome: Outcome, folder: Path, **sections: Any) -> None:
-    """The model, its scores, its tables and its report, with these `sections` of a `Study`."""
+    """Write the model, its scores, its tables and its report. `sections` goes to `study_of`."""
     dataset, final = outcome.dataset, outcome.final
     final.save(folder / "model.hpnet")
     write_json(folder / "metrics.json", final.scores)

@@ -54,7 +54,7 @@ def _records(table: pd.DataFrame | None) -> list[dict[Any, Any]]:
 
 
 def _worst_misses(study: Study) -> pd.DataFrame:
-    """By log error, so that half the price and twice the price count alike."""
+    """Return the sales with the largest log errors, so that half and twice the price rank alike."""
     rows = np.argsort(-np.abs(np.log(study.estimate / study.scored.price)))[:_WORST_MISSES]
     sales = study.scored[rows]
     return study.valued.iloc[rows].assign(

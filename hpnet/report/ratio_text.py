@@ -40,7 +40,7 @@ def format_ratio_study(frame: pd.DataFrame) -> str:
 
 
 def clipped(text: str, width: int) -> str:
-    """A user's text on one line of at most this width."""
+    """Put a user's text on one line, and shorten it to `width`."""
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     return text if len(text) <= width else text[: width - 3] + "..."
 

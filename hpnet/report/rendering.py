@@ -1,4 +1,4 @@
-"""Templates to pages. Everything that a template is given is escaped unless it says otherwise."""
+"""Renders the HTML templates. Every value is escaped unless the template marks it as safe."""
 
 from functools import cache
 from pathlib import Path
@@ -31,7 +31,7 @@ def signed(value: Any, form: str = ",.0f", suffix: str = "") -> str:
 
 
 def money(value: Any, typical: float | None = None) -> str:
-    """Whole units, or four figures where prices are written in thousands or millions."""
+    """Format an amount in whole units, or to four digits if prices are in thousands or millions."""
     return number(value, money_format(value if typical is None else typical))
 
 

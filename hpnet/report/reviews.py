@@ -44,7 +44,7 @@ _FIGURES = {
 
 
 def check_evaluation_output(output: Path, inputs: list[str | Path]) -> None:
-    """Refuse an output that is unusable, or that would replace an input or another's file."""
+    """Refuse an output that is unusable, or would overwrite an input or a file of the user's."""
     check_output(output, *inputs)
     if output.suffix in _REPORTS:
         check_output(_rows_path(output), *inputs)

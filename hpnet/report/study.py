@@ -22,15 +22,15 @@ class Study:
     title: str
     schema: Schema
     sales: Houses
-    """The sales to describe."""
+    """The sales that the figures of attributes describe."""
     scored: Houses
     valued: pd.DataFrame
-    """estimate, lower and upper for the scored rows."""
+    """The `estimate`, `lower` and `upper` of each scored sale."""
     coverage: float
     """The share of prices that the ranges are meant to hold."""
     split_name: str
     scores: dict[str, dict[str, float]]
-    """First the model that the page is about, then those that it is set against."""
+    """The scores by model: first the subject of the report, then those it is compared with."""
     ratios: pd.DataFrame
     """From `ratio_study`."""
     rival_ratios: pd.DataFrame | None = None
@@ -47,12 +47,15 @@ class Study:
     history: dict[str, Curves] = field(default_factory=dict)
     """Model name -> series name -> (epoch, value)."""
     leaderboard: pd.DataFrame | None = None
-    """By rising RMSLE: model, the scores, seconds, weight, seeds, rmsle_std, rmsle_min,
-    rmsle_max, cv_rmse, gap_low, gap_high and real_gap."""
+    """A row for each model, from the lowest RMSLE.
+
+    The columns are model, the scores, seconds, weight, seeds, rmsle_std, rmsle_min, rmsle_max,
+    cv_rmse, gap_low, gap_high and real_gap.
+    """
     runs: pd.DataFrame | None = None
-    """model, seed and the scores."""
+    """The scores of each model and seed."""
     failures: dict[str, str] = field(default_factory=dict)
-    """Why each model that failed did."""
+    """The error message of each model that failed."""
     effects: pd.DataFrame | None = None
     """From `attribute_effects`."""
 
@@ -62,5 +65,5 @@ class Study:
 
     @property
     def errors(self) -> np.ndarray:
-        """By how many percent each estimate is above its price."""
+        """Each estimate's error, in percent of its price. A high estimate gives a positive one."""
         return 100 * (self.estimate / self.scored.price - 1)

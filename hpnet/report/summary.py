@@ -12,7 +12,7 @@ def roles_table(schema: Schema) -> pd.DataFrame:
         "price", "date", "coordinate", "identifier", "number", "category", "text", "ignore"
     )
     return pd.DataFrame(
-        [(column.name, column.role, _reading(column, schema)) for column in ordered],
+        [(column.name, column.role, _format_note(column, schema)) for column in ordered],
         columns=["column", "role", "note"],
     )
 
@@ -27,7 +27,7 @@ def describe_roles(schema: Schema) -> list[str]:
 
 
 def describe_rows(dataset: Dataset) -> list[str]:
-    """The joins and filters, the split, the screened rows and the unreadable cells."""
+    """Describe the joins and filters, the split, the screened rows and the unreadable cells."""
     labels = dataset.schema.row_labels
     lines = [
         *dataset.schema.notes,
@@ -45,7 +45,7 @@ def describe_rows(dataset: Dataset) -> list[str]:
     return lines
 
 
-def _reading(column: Column, schema: Schema) -> str:
+def _format_note(column: Column, schema: Schema) -> str:
     if column.role == "ignore":
         return column.note
     if column.listed:

@@ -13,11 +13,11 @@ _FAULTS = {
     ("cod", "high"): "errors vary more than the standard allows",
     ("cod", "low"): "errors are unusually even, so check that no column gives the price away",
 }
-_TILTS = {
+_INEQUITIES = {
     True: "cheap homes are over-valued relative to dear ones",
     False: "dear homes are over-valued relative to cheap ones",
 }
-_NOTICEABLE_TILT = 0.02
+_NOTICEABLE_INEQUITY = 0.02
 
 
 def headline(study: Study) -> str:
@@ -42,7 +42,7 @@ def observed_coverage(study: Study) -> float:
 
 
 def contest_sentence(contest: Contest) -> str:
-    """How the model fares against a rival, on the same sales, and whatever the rival's level."""
+    """Compare the model with a rival on the same sales, after removing each one's overall bias."""
     own, other, rival = contest.own, contest.other, contest.rival
     ideals = {"cod": 0, "prd": 1, "prb": 0}
     better = [
@@ -89,7 +89,7 @@ def _ranking(study: Study) -> str:
 
 
 def coverage_sentence(held: float, aim: float, rows: int) -> str:
-    # Two standard errors, and never fussier than two points.
+    # Allow two standard errors, and at least two percentage points.
     slack = max(2 * np.sqrt(aim * (1 - aim) / rows), 0.02)
     reading = "in line with their aim"
     if abs(held - aim) > slack:
@@ -109,16 +109,16 @@ def _standards(ratios: pd.DataFrame) -> str:
         return "The values meet all four IAAO standards for level, uniformity and fairness."
     faults = [_FAULTS[key] for key in verdicts if key in _FAULTS]
     if missed := [key for key in verdicts[2:] if key[1] in ("low", "high")]:
-        faults.append(_tilt(missed, ratios))
+        faults.append(_describe_inequity(missed, ratios))
     why = f": {'; '.join(faults)}" if faults else ""
     return f"The values meet {passed} of the four IAAO standards{why}."
 
 
-def _tilt(missed: list[tuple[str, str]], ratios: pd.DataFrame) -> str:
-    """A direction is claimed only where the price tiers show it too."""
+def _describe_inequity(missed: list[tuple[str, str]], ratios: pd.DataFrame) -> str:
+    """Describe a PRD or PRB failure. Its direction is stated only if the price tiers agree."""
     medians = ratios["trimmed_median_ratio"][ratios["by"] == TIER].to_numpy()
     regressive = missed[-1] in (("prd", "high"), ("prb", "low"))
-    if (medians[0] - medians[-1]) * (1 if regressive else -1) > _NOTICEABLE_TILT:
-        return _TILTS[regressive]
+    if (medians[0] - medians[-1]) * (1 if regressive else -1) > _NOTICEABLE_INEQUITY:
+        return _INEQUITIES[regressive]
     names = " and ".join(LABELS[name] for name, _ in missed)
     return f"the values miss on {names}, though the price tiers' median ratios show no such tilt"
