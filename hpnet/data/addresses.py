@@ -1,4 +1,4 @@
-"""An address taken apart into its town, district, street and building, each kept as a hash."""
+"""Parses an address into its town, district, street and building, and hashes each part."""
 
 import re
 from typing import Any
@@ -13,7 +13,7 @@ TOWN, DISTRICT, STREET, BUILDING = range(4)
 _UNIT = re.compile(r"(?:\b(?:apt|apartment|unit|flat|suite|piso|whg)\b\.?|#) ?\w*\d[\w-]*")
 _NUMBER = re.compile(r"(?<![\w/-])\d+[a-z]?(?:[/-]\w+)?\b")
 _NUMBERED_WORD = re.compile(r"\S*\d\S*")
-# These addresses run from the widest area to the narrowest, with a character after each part.
+# East Asian addresses run from the widest area to the narrowest, with a suffix on each part.
 _WIDEST_FIRST = re.compile(
     rf"(?=[{UNSPACED}])(?P<town>.+?[区區县縣郡구군]|.+?[市시]|)(?P<street>\D*(?:\d+丁目)?)"
     r"(?P<number>\d+(?:-\d+)?|)"
@@ -24,7 +24,7 @@ _SHORT_FORMS |= {"north": "n", "south": "s", "east": "e", "west": "w", "no": ""}
 
 
 def read_addresses(table: pd.DataFrame, columns: dict[str, list[str]]) -> np.ndarray:
-    """(rows, 4) hashes, from the widest part to the narrowest, with 0 for an unknown one.
+    """Return (rows, 4) hashes of town, district, street and building, with 0 for an unknown part.
 
     Args:
         table: The cells. Absent columns are read as missing.
@@ -67,16 +67,16 @@ def split_address(line: str) -> tuple[str, str, str, str]:
     at = int(len(parts) > 2 and not _NUMBER.search(parts[0]) and bool(_NUMBER.match(parts[1])))
     number = next(iter(numbers + _NUMBER.findall(parts[at])), "")
     rest = parts[at + 1 :]
-    areas = filter(None, (_spelling(_NUMBERED_WORD.sub("", part)) for part in rest))
-    street = _spelling(_NUMBER.sub(" ", parts[at]))
-    return " ".join(list(areas)[-2:]), _spelling(" ".join(rest)), street, number
+    areas = filter(None, (_normalised(_NUMBERED_WORD.sub("", part)) for part in rest))
+    street = _normalised(_NUMBER.sub(" ", parts[at]))
+    return " ".join(list(areas)[-2:]), _normalised(" ".join(rest)), street, number
 
 
 def address_words(cell: Any) -> str:
-    """The address without its numbers, which would be taken for a sum of money."""
+    """Remove the numbers from an address, since the text reader would take them for prices."""
     return re.sub(r"[0-9][0-9a-z]*", ",", as_label(cell))
 
 
-def _spelling(text: str) -> str:
+def _normalised(text: str) -> str:
     words = re.findall(r"\w+", re.sub(r"stra(?:ss|ß)e\b", "str", text))
     return " ".join(filter(None, (_SHORT_FORMS.get(word, word) for word in words)))

@@ -1,4 +1,4 @@
-"""How a column that describes the house is read: as numbers, grades, categories or not at all."""
+"""Infers whether an attribute is a number, a grade or a category, or is to be ignored."""
 
 import re
 from collections import Counter
@@ -24,17 +24,17 @@ from hpnet.tables.numbers import (
 
 FREE_TEXT, PERSONAL = "free text", "names or contact details"
 _UNKNOWN = re.compile(r"\d|unk|unbek|inconnu|descono|tbd|none|^not |missing|未知")
-_UNKNOWN_CODES = [-99.0, -99.9, -888.0, -998.0, -999.0, -999.9, -999.99, -8888.0, -9998.0]
-_UNKNOWN_CODES += [-9999.0, -99999.0, -999999.0, -9999999.0]
-_NOTHING = ["none", "no", "keine", "aucun", "geen", "нет", "无", "なし"]
-_LOWEST = ["studio", "bedsit", "monolocale", "estudio", "студия", "ground", "ground floor", "g"]
-_LOWEST += ["gf", "eg", "erdgeschoss", "rdc", "rez-de-chaussée", "bajo", "planta baja", "terra"]
-_LOWEST += ["piano terra", "térreo", "parter", "begane grond", "zemin"]
+_MISSING_CODES = [-99.0, -99.9, -888.0, -998.0, -999.0, -999.9, -999.99, -8888.0, -9998.0]
+_MISSING_CODES += [-9999.0, -99999.0, -999999.0, -9999999.0]
+_WORDS_FOR_NONE = ["none", "no", "keine", "aucun", "geen", "нет", "无", "なし"]
+_ZERO_WORDS = ["studio", "bedsit", "monolocale", "estudio", "студия", "ground", "ground floor", "g"]
+_ZERO_WORDS += ["gf", "eg", "erdgeschoss", "rdc", "rez-de-chaussée", "bajo", "planta baja", "terra"]
+_ZERO_WORDS += ["piano terra", "térreo", "parter", "begane grond", "zemin"]
 _LETTERED_POSTCODE = r"(?i)[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d"
 
 
 def attribute(survey: Survey, name: str) -> Column:
-    """The column's role and format, from its cells."""
+    """Infer an attribute's role and format from its cells."""
     cells, texts = survey.sample[name], survey.texts[name]
     distinct = len(
         {as_label(text) for text in sorted(set(texts))[:200]}
@@ -80,14 +80,14 @@ def attribute(survey: Survey, name: str) -> Column:
 
 
 def zero_labels(cells: pd.Series, values: np.ndarray) -> list[str]:
-    """The words that mean 0, if the values are a count of rooms, floors or the like."""
+    """Return the words that mean 0, if the values are a count of rooms, floors or the like."""
     counts = np.unique(values[np.isfinite(values)])
-    counts = counts[~np.isin(counts, _UNKNOWN_CODES)]
+    counts = counts[~np.isin(counts, _MISSING_CODES)]
     if len(counts) < 2 or (counts % 0.25).any() or not -9 <= counts[0] <= 2 or counts[-1] > 200:
         return []
-    # Where the same column writes 0, its `None` is a program's word for a missing value.
+    # If the column also writes 0, then `None` is a program's word for a missing value.
     both = 0 in counts and "none" in map_distinct(cells[unread_cells(cells, values)], as_label)
-    return _LOWEST + ([] if both else _NOTHING)
+    return _ZERO_WORDS + ([] if both else _WORDS_FOR_NONE)
 
 
 def attribute_date_format(survey: Survey, name: str) -> str:
@@ -104,13 +104,13 @@ def _text_attribute(survey: Survey, name: str) -> Column:
         return Column(name, "ignore", note=PERSONAL)
     # A sample overstates how many cells of a long column are distinct.
     distinct = cells.nunique()
-    # A text that repeats only when its property is sold again is still that property's own.
+    # Text that repeats only when the same property is resold is not a category.
     few = distinct <= 0.5 * len(cells) and (distinct <= 50 or distinct <= 0.5 * survey.properties)
     wordy = len(texts) and np.mean([text.count(" ") for text in texts]) > 7
     if few and not (wordy and len(set(texts)) > 50):
         return Column(name, "category")
     if suggests(name, "address"):
-        # The first few suffice, and in their sorted order they are the same for any order of rows.
+        # A sample is enough, and sorting makes it independent of the order of the rows.
         some = cells if len(cells) <= 200_000 else cells.astype(STRING).sort_values().head(200_000)
         if 1 < len(set(map_distinct(some, street_of))) <= 0.5 * len(some):
             return Column(name, "category", street=True)
@@ -118,13 +118,13 @@ def _text_attribute(survey: Survey, name: str) -> Column:
 
 
 def _is_long_text(texts: np.ndarray) -> bool:
-    """Such cells are no numbers, dates or labels, and trying each of those would be slow."""
+    """Whether the cells are too long to be numbers, dates or labels, which are slow to test."""
     some = set(texts[:300])
     return len(some) > 100 and np.median([len(text) for text in some]) > 120
 
 
 def _is_code(name: str, texts: np.ndarray, values: np.ndarray | None) -> bool:
-    """Whether digits, such as a postcode's, name something and measure nothing."""
+    """Whether the digits are a code, such as a postcode, and not a measurement."""
     if values is not None and np.nansum(values % 1):
         return False
     if not all(re.fullmatch(r"[\d. -]+", text) for text in texts[:20]):
@@ -136,7 +136,7 @@ def _is_code(name: str, texts: np.ndarray, values: np.ndarray | None) -> bool:
 
 
 def _are_numbered_labels(texts: np.ndarray) -> bool:
-    """Whether cells are like `12A` and `12B`, or like `659-4`, which is no range."""
+    """Whether the cells are labels such as `12A` or `659-4`, and not quantities or ranges."""
     distinct = set(texts)
     letters = {text[-1].upper() for text in distinct if re.fullmatch(r"\d+ ?[A-Da-d]", text)}
     ends = [found for text in distinct if (found := re.fullmatch(r"(\d+)-(\d+)", text))]
@@ -145,7 +145,7 @@ def _are_numbered_labels(texts: np.ndarray) -> bool:
 
 
 def quantity_columns(survey: Survey, name: str) -> list[Column]:
-    """A number for each unit, if the cells hold several quantities or units that do not convert."""
+    """Make a column for each unit, if cells hold several quantities or unconvertible units."""
     texts = survey.texts[name][:1000]
     if _is_long_text(texts):
         return []
@@ -174,7 +174,7 @@ def quantity_columns(survey: Survey, name: str) -> list[Column]:
 
 
 def area_columns(survey: Survey, name: str) -> list[Column]:
-    """A number, if the cells begin with an area and go on with remarks."""
+    """Make a number column, if the cells begin with an area and continue with remarks."""
     areas = map_distinct(survey.texts[name][:300], opening_area)
     if len(set(areas)) <= 20 or np.mean(areas != "") < 0.85:
         return []
@@ -184,7 +184,7 @@ def area_columns(survey: Survey, name: str) -> list[Column]:
 
 
 def figure_columns(survey: Survey, name: str) -> list[Column]:
-    """A number for each figure of cells like `95/57/14`: a whole area, and then parts of it."""
+    """Make a column for each figure of cells like `95/57/14`: a total area, then its parts."""
     found = [figures_of(text) for text in survey.texts[name][:1000]]
     width = Counter(map(len, found)).most_common(1)[0][0] if found else 0
     if width < (2 if suggests(name, "size") else 3):
@@ -206,7 +206,7 @@ def is_postcode(survey: Survey, name: str) -> bool:
 
 
 def postcode_columns(survey: Survey, name: str) -> list[Column]:
-    """Up to two wider areas, where full postcodes have too few sales each to place a house."""
+    """Make up to two columns of wider areas, if full postcodes have too few sales each."""
     codes = pd.Series(survey.table[name].dropna().unique())
     areas, sales = len(codes), survey.filled(name) * len(survey.table)
     columns: list[Column] = []
@@ -220,7 +220,7 @@ def postcode_columns(survey: Survey, name: str) -> list[Column]:
 
 
 def users_order(survey: Survey, name: str, listed: list[str]) -> list[str]:
-    """`Column.order` for `--data.order`. Two numbers say only which way the numbers improve."""
+    """Build `Column.order` from `--data.order`. Two numbers give only the scale's direction."""
     ends = read_numbers(pd.Series(listed, dtype=object))
     if len(ends) == 2 and np.isfinite(ends).all() and ends[0] != ends[1]:
         if ends[0] < ends[1]:
@@ -232,11 +232,11 @@ def users_order(survey: Survey, name: str, listed: list[str]) -> list[str]:
 
 
 def unknown_codes(values: np.ndarray) -> list[float]:
-    """The usual codes for a missing value that cannot be real values of this column."""
+    """Return the usual missing-value codes, such as -999, that this column cannot really hold."""
     small = [-1.0, -9.0]
-    others = values[np.isfinite(values) & ~np.isin(values, _UNKNOWN_CODES + small)]
+    others = values[np.isfinite(values) & ~np.isin(values, _MISSING_CODES + small)]
     if not len(others) or others.min() < 0:
         return []
     # A floor can be -1, and an area cannot.
     far = others.max() > 0 and np.quantile(others[others > 0], 0.05) >= 10
-    return _UNKNOWN_CODES + small * bool(far)
+    return _MISSING_CODES + small * bool(far)

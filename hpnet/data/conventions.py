@@ -1,4 +1,4 @@
-"""Settling the unit and the decimal mark of each number column of a training file."""
+"""Infers the unit and the decimal mark of each number column in a training file."""
 
 from hpnet.data.schema import Column
 from hpnet.data.survey import Survey
@@ -8,7 +8,7 @@ from hpnet.tables.numbers import last_mark, marks_shown, usual_unit
 
 
 def settle_numbers(survey: Survey, columns: list[Column]) -> None:
-    """Fill in each column's `unit` and `decimal`, or ask where `1,234` could mean two things."""
+    """Set each column's `unit` and `decimal`, or raise if a cell such as `1,234` is ambiguous."""
     for join in survey.origin.joins:
         joined = [c for c in columns if (c.source or c.name) in join["columns"]]
         _settle_file(survey, joined, join["delimiter"])
@@ -31,8 +31,8 @@ def _settle_file(survey: Survey, columns: list[Column], delimiter: str) -> None:
             column.name, survey.texts.get(column.name, [])[:1000]
         )
         possible = {mark for mark in marks if mark} or in_file
-        open_price = survey.current and column.role == "price" and set(marks) == {None}
-        if open_price and possible == {last_mark(marks[None])}:
+        ambiguous_price = survey.current and column.role == "price" and set(marks) == {None}
+        if ambiguous_price and possible == {last_mark(marks[None])}:
             possible = set()  # Whatever the other columns show, few prices have three decimals.
         if given := given_decimal(survey.options, column.source or column.name):
             column.decimal = given

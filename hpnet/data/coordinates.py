@@ -1,4 +1,4 @@
-"""Finding the columns that place each house, and the unit that they are in."""
+"""Finds the coordinate columns, and infers their unit."""
 
 import itertools
 import re
@@ -21,7 +21,7 @@ _WIDEST_MAP = 2.1e7  # Half the equator, in metres.
 
 
 def find_coordinates(survey: Survey, undecided: list[str]) -> list[str]:
-    """The north and east columns, or one column of geometries, or none."""
+    """Return the north and east columns, or one column of geometries, or an empty list."""
     named = _named_pair(survey, undecided)
     if not survey.current or (named and min(map(survey.filled, named)) > 0.5):
         return named
@@ -55,7 +55,7 @@ def _named_pair(survey: Survey, names: list[str]) -> list[str]:
 
 
 def _compass_pair(survey: Survey, names: list[str]) -> list[str]:
-    """Columns such as `N` and `E`, if their cells lie close together and far from the origin."""
+    """Find columns such as `N` and `E` whose values are clustered far from zero, as on a grid."""
 
     def on_a_grid(name: str) -> bool:
         values = read_numbers(survey.sample[name])
@@ -72,7 +72,7 @@ def _compass_pair(survey: Survey, names: list[str]) -> list[str]:
 
 
 def _unnamed_pair(survey: Survey, names: list[str]) -> list[str]:
-    """Two columns side by side whose fine decimals stay within one region of the globe."""
+    """Find two adjacent columns with many decimals that stay within one region of the globe."""
     for pair in itertools.pairwise(survey.table.columns):
         free = all(name in names and not suggests(name, "measure") for name in pair)
         if not free or min(survey.share(name, _FINE_DEGREES) for name in pair) < 0.7:
@@ -96,7 +96,7 @@ def _unnamed_pair(survey: Survey, names: list[str]) -> list[str]:
 
 
 def fit_projection(survey: Survey, columns: list[Column]) -> Projection:
-    """The flat map of the market. Marks the columns as degrees if they are."""
+    """Fit the market's map projection, and mark the columns as degrees if they are."""
     for column in columns:
         if not column.source and survey.share(column.name, SEXAGESIMAL) > 0.1:
             column.unit = DEGREES
@@ -128,7 +128,7 @@ def fit_projection(survey: Survey, columns: list[Column]) -> Projection:
 
 
 def _per_degree(survey: Survey, north: Column, centre: Projection) -> float | None:
-    """The scale of a latitude and longitude that are too large for degrees, and for any map."""
+    """Return the scale factor of degrees that are too large even for projected coordinates."""
     named = any(word.startswith("lat") for word in words(north.name))
     if not (named and survey.current) or survey.options.coordinate_unit:
         return None
@@ -144,7 +144,8 @@ def _metres_per_unit(survey: Survey, columns: list[Column], centre: Projection) 
             return stated
     if suggests(columns[0].name, "feet"):
         return METRES_PER_FOOT
-    # Surveys in feet go with sizes in feet, and run beyond the edge of any zone in metres.
+    # Coordinates in feet usually come with sizes in feet, and exceed the eastings of any zone in
+    # metres.
     imperial = any(suggests(name, "imperial area") for name in survey.table)
     if imperial and not suggests(columns[0].name, "metres"):
         if centre.east > 900_000:

@@ -9,7 +9,7 @@ from hpnet.errors import HpnetError, listing, require
 from hpnet.tables.cells import as_label
 
 NO_GRADE = "none"
-"""The house lacks the thing that is graded. pandas reads this word as missing, so hpnet does."""
+"""The house lacks the graded feature. It is read as missing, as pandas reads it."""
 _LETTER_GRADE = re.compile(
     r"(a{1,3}|[b-g])(?: ?(\+(?: ?\+){0,2}|-(?: ?-)?)(?: ?[\w(].*)?| \(?[a-z].*)?"
 )
@@ -39,7 +39,7 @@ _SCALES = [_LETTERS, list(_WORDS)]
 
 
 def grade_of(label: str) -> str:
-    """One spelling for a grade: `c - hist` gives `C-`, and `gd` gives `good`."""
+    """Normalise a grade's spelling: `c - hist` gives `C-`, and `gd` gives `good`."""
     label = as_label(label).replace("−", "-").replace("–", "-")
     if word := _SPELLINGS.get(re.sub(r"^\d+\W+|[\W_]", "", label)):
         return word
@@ -48,7 +48,7 @@ def grade_of(label: str) -> str:
 
 
 def ranks(order: Sequence[str], labels: Iterable[str]) -> dict[str, int]:
-    """The place in `order` of each of the `labels` that has one."""
+    """Map each of the `labels` that is in `order` to its position there."""
     exact = {as_label(label): rank for rank, label in enumerate(order)}
     by_grade = {grade_of(label): rank for rank, label in enumerate(order)}
     found = {label: exact.get(as_label(label), by_grade.get(grade_of(label))) for label in labels}
@@ -78,7 +78,7 @@ def inferred_order(header: str, texts: Sequence[str]) -> list[str]:
 
 
 def given_order(header: str, listed: Sequence[str], texts: Sequence[str]) -> list[str]:
-    """The user's order of a column's labels. Two grades of a known scale stand for all of it."""
+    """Check the user's order of labels. Two grades of a known scale stand for the whole scale."""
     option = f"--data.order for {header!r}"
     require(
         len({as_label(label) for label in listed}) == len(listed) > 1,

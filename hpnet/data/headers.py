@@ -1,4 +1,4 @@
-"""What column names suggest. The cells have the last word; see `roles`."""
+"""What a column's name suggests about its meaning. `roles` checks this against the cells."""
 
 import difflib
 import re
@@ -84,6 +84,7 @@ _COORDINATE_WORDS = {"coord", "coordinate", "utm", "point", "geo", "pos", "centr
 
 @lru_cache(maxsize=16_384)
 def suggests(header: str, meaning: str) -> bool:
+    """Whether the header has a word for this meaning, which is a key of `_PATTERNS`."""
     return bool(re.search(_PATTERNS[meaning], " ".join(words(header))))
 
 

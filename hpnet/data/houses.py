@@ -32,9 +32,9 @@ class Houses:
     """(rows, 3): hashes of the identifier and date (0 without both), of the attributes and any
     date, and of the attributes alone."""
     texts: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), dtype=object))
-    """(rows, text columns) of passages. A model's past sales have none, so none is saved."""
+    """(rows, text columns) of passages. A model's past sales drop them, so no text is saved."""
     words: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), dtype=np.float32))
-    """(rows, numbers): the texts as a model reads them, once its encoder has filled them in."""
+    """(rows, features): the text encoder's output, once it has been applied."""
     address: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), dtype=np.uint64))
     """(rows, 4): hashes of the town, district, street and building, 0 where unknown."""
 
@@ -51,7 +51,7 @@ class Houses:
 
     @classmethod
     def join(cls, parts: Sequence["Houses"]) -> "Houses":
-        """The houses of all the parts. Texts, words and addresses stay if every part has them."""
+        """Concatenate the parts. Texts, words and addresses are kept only if all have them."""
         columns = {f.name: [getattr(part, f.name) for part in parts] for f in fields(cls)}
         for name in _OPTIONAL:
             if not all(each.shape[1] for each in columns[name]):
@@ -70,8 +70,8 @@ class Houses:
 def sale_keys(
     numbers: np.ndarray, categories: np.ndarray, day: np.ndarray, identifier: np.ndarray
 ) -> np.ndarray:
-    """The hashes by which rows that are exactly alike are found."""
-    # Single precision forgets the last digits, which change when a spreadsheet saves the file.
+    """Compute `Houses.keys`, the hashes by which identical rows are found."""
+    # Single precision drops the last digits, which change when a spreadsheet saves the file.
     measured = np.nan_to_num(np.column_stack([numbers, day]), nan=-0.123).astype(np.float32) + 0
     named = np.zeros(len(day), dtype=np.uint64)
     if (known := (identifier != "") & ~np.isnan(day)).any():

@@ -1,4 +1,4 @@
-"""Columns that name something and measure nothing: parcels, rows, people and house numbers."""
+"""Recognises columns that are not attributes: identifiers, row indexes, people, house numbers."""
 
 import re
 
@@ -58,23 +58,23 @@ def _names_people(survey: Survey, name: str) -> bool:
 
 def is_house_number(survey: Survey, name: str) -> bool:
     """Whether the column numbers houses, flats or lots along a street."""
-    # Beside a block, a lot is its number and not its size.
+    # If there is a `block` column too, `lot` is the lot's number and not its size.
     cadastral = words(name) == ["lot"] and match_column("block", survey.table.columns)
     named = bool(cadastral) or (suggests(name, "house number") and not suggests(name, "size"))
     return named and len(set(survey.texts[name])) >= 10 and survey.share(name, _SHORT_NUMBER) > 0.5
 
 
 def is_row_index(survey: Survey, name: str) -> bool:
-    """Whether the column only counts the rows, perhaps afresh for each file that went into it."""
+    """Whether the column only numbers the rows, perhaps restarting for each file merged into it."""
     named = _UNNAMED.fullmatch(name) or suggests(name, "row index")
     values = survey.whole_numbers(name) if named or words(name) == ["index"] else None
     return values is not None and len(np.unique(values)) >= 10 and bool(named or values.min() <= 1)
 
 
 def identifier_rank(survey: Survey, name: str) -> float:
-    """0 for an attribute. Higher for a column that better names a property."""
+    """Score how well the column identifies a property. An attribute scores 0."""
     rank = _rank(survey, name)
-    # Of two equal columns, later files must have the one that tables are joined on.
+    # Prefer the join key on a tie, since later files must have it.
     return rank + 0.5 * any(rank and list(join["on"]) == [name] for join in survey.origin.joins)
 
 
@@ -106,7 +106,7 @@ def _rank(survey: Survey, name: str) -> int:
 
 
 def _may_be_amounts(name: str, values: np.ndarray) -> bool:
-    """Sums in the millions, dates and grid references are as wide as a listing's number."""
+    """Whether long numbers could be amounts, dates or grid references, and not identifiers."""
     return (
         any(suggests(name, meaning) for meaning in ("measure", "money", "amount", "size", "date"))
         or any(axis_fit(name, axis) for axis in ("north", "east"))

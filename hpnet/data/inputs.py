@@ -1,4 +1,4 @@
-"""From a command's files to one table: read, joined and filtered, as the model was trained."""
+"""Reads, joins and filters a command's files into one table, as was done in training."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -67,11 +67,11 @@ def _kept(kept: int, rows: int, condition: str) -> str:
 
 def input_files(paths: Paths, schema: Schema, options: InputOptions) -> list[Path]:
     """Every file that a model may read for these paths, so that no output replaces one."""
-    remembered = [join["path"] for join in schema.joins if _is_there(join["path"])]
+    remembered = [join["path"] for join in schema.joins if _exists(join["path"])]
     return [file.path for file in find_files(as_list(paths) + as_list(options.join) + remembered)]
 
 
-def _is_there(path: str) -> bool:
+def _exists(path: str) -> bool:
     try:
         return bool(find_files(path))
     except ValueError:
@@ -81,7 +81,7 @@ def _is_there(path: str) -> bool:
 def read_new_sales(
     source: Paths | pd.DataFrame, schema: Schema, options: InputOptions
 ) -> pd.DataFrame:
-    """Sales to score a model on, joined and chosen as its own were. Their origin has the notes.
+    """Read sales to score, joined and filtered as in training. Notes go in the table's origin.
 
     Args:
         source: Files, patterns or folders, or the sales themselves.
@@ -116,18 +116,21 @@ def with_joins(houses: pd.DataFrame, schema: Schema, **joining: Any) -> pd.DataF
 
 
 class Completion:
-    """Joins what a model needs to a later file, piece by piece, and chooses the rows."""
+    """Adds a model's joined columns to a later file, chunk by chunk, and applies the filters."""
 
     def __init__(
         self, schema: Schema, options: InputOptions, where: dict[str, list[str]] | None = None
     ) -> None:
-        """`where` applies to the columns that the file has, unless the options have their own."""
+        """`where` is the training filter. It applies to the columns that the file has.
+
+        A `where` in the options replaces it.
+        """
         require(
             options.join or schema.joins or not options.join_on,
             f"{options.flag('join_on')} needs {options.flag('join')}.",
         )
         self.schema, self.options = schema, options
-        self._usual_where = where or {}
+        self._training_where = where or {}
         self._where = selection.wanted_labels(options.where)
         self._tables: dict[str, pd.DataFrame] = {}
         self._parcels: dict[tuple[str, ...], ParcelTable] = {}
@@ -135,14 +138,15 @@ class Completion:
         self._rows = self._kept = 0
 
     def apply(self, table: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
-        """The piece with the joined columns, and which of its rows are chosen."""
+        """Return the chunk with the joined columns, and a mask of the rows that are kept."""
         options = self.options
         if len(origin_of(table).sources) > 1 and (mark := proven_mark(table)):
-            table = clear_marks(table, mark, options)  # No one option could serve every file.
+            # One --decimal could not serve files with different marks.
+            table = clear_marks(table, mark, options)
         if options.join or self.schema.joins:
             table = self._joined(with_strings(table.rename(columns=str)))
         if not options.where:
-            usual = self._usual_where
+            usual = self._training_where
             self._where = {n: usual[n] for n in usual if match_column(n, map(str, table.columns))}
         kept = selection.rows_where(table, self._where, options.flag("where"))
         if options.since or options.until:
@@ -153,7 +157,7 @@ class Completion:
         return table, kept
 
     def notes(self) -> list[str]:
-        """What the joins and the filters did to the pieces so far."""
+        """Describe what the joins and the filters have done to the chunks so far."""
         notes = [
             describe_join(key[0], self._parcels[key].lookup.on, self._rows, rows)
             for key, rows in self._unmatched.items()
@@ -164,41 +168,41 @@ class Completion:
         return notes + [_kept(self._kept, self._rows, " and ".join(conditions))] * bool(conditions)
 
     def _joined(self, table: pd.DataFrame) -> pd.DataFrame:
-        table = table.drop(columns=self._foreign(table))
+        table = table.drop(columns=self._clashing_columns(table))
         for path in as_list(self.options.join):
-            table = self._with(table, path)
+            table = self._join_one(table, path)
         for join in self.schema.joins:
-            needed = [*self.schema.inputs(), *(self._where or self._usual_where)]
+            needed = [*self.schema.inputs(), *(self._where or self._training_where)]
             lacking = [n for n in join["columns"] if n in needed and not match_column(n, table)]
             if lacking and all(match_column(name, table) for name in join["on"]):
                 require(
-                    _is_there(join["path"]),
+                    _exists(join["path"]),
                     f"The model took {listing(map(repr, lacking))} from {join['path']}, which is "
                     f"not there now. Give that table with {self.options.flag('join')}.",
                 )
-                table = self._with(table, join["path"])
+                table = self._join_one(table, join["path"])
         return table
 
-    def _record_of(self, table: pd.DataFrame) -> list[dict[str, Any]]:
-        """The training joins whose columns this table mostly has."""
+    def _matching_joins(self, table: pd.DataFrame) -> list[dict[str, Any]]:
+        """Return the records of the training joins whose columns this table mostly has."""
         return [
             join
             for join in self.schema.joins
             if sum(bool(match_column(n, table)) for n in join["columns"]) > len(join["columns"]) / 2
         ]
 
-    def _foreign(self, table: pd.DataFrame) -> list[str]:
-        """Columns of a parcel table that share their name with another table's in the model."""
-        own = self._record_of(table)
+    def _clashing_columns(self, table: pd.DataFrame) -> list[str]:
+        """Return this parcel table's columns that the model took from another table instead."""
+        own = self._matching_joins(table)
         taken = {name for join in self.schema.joins if join not in own for name in join["columns"]}
         return [n for join in own for n in join["shared"] if n in taken and n in table]
 
-    def _with(self, table: pd.DataFrame, path: str) -> pd.DataFrame:
+    def _join_one(self, table: pd.DataFrame, path: str) -> pd.DataFrame:
         if path not in self._tables:
             other = read_parcels(path)
-            self._tables[path] = other.drop(columns=self._foreign(other))
+            self._tables[path] = other.drop(columns=self._clashing_columns(other))
         other = self._tables[path]
-        records = self._record_of(other)
+        records = self._matching_joins(other)
         keys = [matching_key(join["on"], table, other) for join in records + self.schema.joins]
         remembered = next(filter(None, keys), None) if not self.options.join_on else None
         on = remembered or join_key(table, other, path, self.options)

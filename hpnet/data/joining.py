@@ -30,11 +30,11 @@ class ParcelTable:
     path: str
     lookup: Lookup
     size: str | None
-    """The column that chose among a parcel's buildings."""
+    """The size column by which a parcel's main building was chosen."""
 
     @classmethod
     def of(cls, path: str, table: pd.DataFrame, on: dict[str, str]) -> "ParcelTable":
-        """A parcel with several buildings is described by its largest, or else its fullest row."""
+        """Keep each parcel's largest building or, without a size, its most complete row."""
         sizes = [name for name in table if suggests(name, "size") or suggests(name, "floor area")]
         values = {name: read_numbers(table[name], file_mark(table) or ".") for name in sizes}
         sizes = [name for name in sizes if np.nansum(values[name]) > 0]
@@ -50,7 +50,7 @@ class ParcelTable:
     def joined(
         self, table: pd.DataFrame, names: list[str], count: str
     ) -> tuple[pd.DataFrame, np.ndarray]:
-        """`table` with the named columns and any `count` of buildings, and which rows matched."""
+        """Add the named columns and any `count` of buildings. Also return which rows matched."""
         positions = self.lookup.positions(table)
         added = self.lookup.columns(names, positions).set_axis(table.index)
         if count:
@@ -59,15 +59,15 @@ class ParcelTable:
 
 
 def read_parcels(path: str) -> pd.DataFrame:
-    """A table to join. Its format is its own, so the options of the sales do not apply."""
+    """Read a table to join. Its format is detected, since the file options describe the sales."""
     return read_pooled(path, FileOptions())
 
 
 def join_tables(table: pd.DataFrame, options: InputOptions) -> pd.DataFrame:
-    """The sales with the columns of each of `options.join`, and a record of each in their origin.
+    """Join each table in `options.join` to the sales, and record the join in their origin.
 
     A record has the table's `path` and `delimiter`, the key columns `on`, the `columns` that it
-    gave, those that were `shared` and so not taken from it, and the name of any `count` of rows.
+    supplied, the `shared` ones that the sales already had, and the name of any `count` of rows.
     """
     require(
         options.join or not options.join_on,
@@ -111,7 +111,7 @@ def join_tables(table: pd.DataFrame, options: InputOptions) -> pd.DataFrame:
 
 
 def describe_join(name: str, on: dict[str, str], rows: int, unmatched: Any) -> str:
-    """A sentence on how many of `rows` found no match, with the labels of the `unmatched`."""
+    """Say how many of `rows` found no match, and list the labels of the `unmatched`."""
     if not len(unmatched):
         return f"Joined {name} on {listing(on)}: all {rows:,} rows matched."
     return (
@@ -123,7 +123,7 @@ def describe_join(name: str, on: dict[str, str], rows: int, unmatched: Any) -> s
 def join_key(
     table: pd.DataFrame, other: pd.DataFrame, path: str, options: InputOptions
 ) -> dict[str, str]:
-    """The key columns, by their names in `table` and in `other`: the user's, or else inferred."""
+    """Map the key columns' names in `table` to those in `other`, as given or as inferred."""
     given, flag = options.join_on, options.flag("join_on")
     if given:
         pairs = given.items() if isinstance(given, dict) else [(n, n) for n in as_list(given)]
@@ -161,7 +161,7 @@ def matching_key(on: dict[str, str], table: pd.DataFrame, other: pd.DataFrame) -
 
 
 def _key_fit(table: pd.DataFrame, other: pd.DataFrame, left: str, right: str) -> tuple[float, ...]:
-    """How well a shared column serves as the key, ending in the share that match; () if not."""
+    """Rank a shared column as a key, with its match rate last. Return () if it is no key."""
     keys = pd.Series(key_texts(other, [right], exact=False))
     keys = keys[keys != ""]
     named = suggests(left, "parcel") and not suggests(left, "size")
@@ -190,7 +190,7 @@ def _agree(table: pd.DataFrame, other: pd.DataFrame, on: dict[str, str]) -> bool
 
 
 def undescribed(table: pd.DataFrame, schema: Schema) -> np.ndarray:
-    """Which rows found no match in joined tables that give most of the model's attributes."""
+    """Mark the rows that have no match in the joined tables that supply most attributes."""
     used, lacking = set(schema.inputs()), np.zeros(len(table))
     for join in schema.joins:
         if names := [name for name in join["columns"] if name in table]:

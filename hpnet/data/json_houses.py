@@ -1,4 +1,4 @@
-"""One house, or a few, typed as JSON."""
+"""Houses that are given as JSON."""
 
 import re
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ def is_typed_json(source: object) -> bool:
 
 
 def with_absent_columns(frame: pd.DataFrame, schema: Schema, typed: Iterable[str]) -> pd.DataFrame:
-    """JSON omits what is unknown, so add those columns. A misspelt `typed` name is an error."""
+    """Add the columns that the JSON omits, as empty. Raise if a key in `typed` is misspelt."""
     used = schema.inputs()
     known = used + schema.names("date") + schema.optional_inputs()
     absent = [name for name in known if not match_column(name, frame.columns)]

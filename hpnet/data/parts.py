@@ -1,4 +1,4 @@
-"""Columns that are read out of another: a point's axes, a postcode's area, a quantity."""
+"""Columns that are derived from another: a point's axes, a postcode's area, a quantity."""
 
 import re
 from typing import Any
@@ -58,13 +58,13 @@ def figures_of(text: str) -> list[str]:
 
 
 def _figure(text: str, at: int) -> str:
-    """A cell of another form is passed on whole as the first, so that it is read or reported."""
+    """Return one figure. A cell of another form counts as the first, so it is read or reported."""
     figures = figures_of(text) or [text]
     return figures[at] if at < len(figures) else ""
 
 
 def _quantity(text: str, unit: str) -> str:
-    """A cell with no quantity at all is passed on as `unread`, so that it is reported."""
+    """Return the amount in this unit. A cell with no quantity gives `unread`, to be reported."""
     found = quantities_in(text)
     return found.get(unit, "") if found or not text else "unread"
 

@@ -1,4 +1,4 @@
-"""When the sales really begin and end, whatever a few mistyped dates say."""
+"""Finds where the sales begin and end, robustly against a few mistyped dates."""
 
 import numpy as np
 
@@ -19,10 +19,10 @@ def sales_end(days: np.ndarray) -> float:
     run = int(np.clip(len(days) // 300, 3, 20))
     if len(days) <= 4 * run:
         return float(days[-1]) if len(days) else np.nan
-    # At the usual pace, the window holds four times as many sales as a run needs.
+    # A run is `run` sales within one window. At the average rate, a window holds four runs.
     window = max(4 * run * _span(days) / len(days), _SHORTEST_WINDOW)
     lengths = days[run:] - days[:-run]
-    # A register that thins out over many sales has a slow end, and no stray dates.
+    # If the register thins out over many sales, those are real, so widen the window.
     window = max(window, lengths[-max(run + 1, int(_MOST_STRAGGLERS * len(days))) :].min())
     return float(days[run:][lengths <= window][-1])
 
@@ -31,9 +31,9 @@ def stray_dates(days: np.ndarray) -> np.ndarray:
     """Which dates lie so far outside the period of the sales that they must be mistyped."""
     if np.isnan(days).all():
         return np.zeros(len(days), dtype=bool)
-    # Registers often begin with a trickle of real sales, so early dates get more room.
-    room = max(2 * DAYS_IN_YEAR, _span(days[~np.isnan(days)]))
-    return (days > sales_end(days) + DAYS_IN_YEAR / 2) | (days < -sales_end(-days) - room)
+    # Registers often begin with a trickle of real sales, so early dates get a wider margin.
+    margin = max(2 * DAYS_IN_YEAR, _span(days[~np.isnan(days)]))
+    return (days > sales_end(days) + DAYS_IN_YEAR / 2) | (days < -sales_end(-days) - margin)
 
 
 def _span(days: np.ndarray) -> float:

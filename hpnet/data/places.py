@@ -11,6 +11,8 @@ METRES_PER_FOOT = 0.3048
 
 @dataclass
 class Projection:
+    """A flat map centred on the point (`north`, `east`), which is in the units of the file."""
+
     degrees: bool
     north: float
     east: float
@@ -33,9 +35,9 @@ class Projection:
         if self.degrees:
             usable &= (abs(north) <= 180) & (abs(east) <= 360)
             across = (east - self.east + 180) % 360 - 180
-            # Beyond 90 the columns are swapped, and the longitude says nothing of the scale.
-            narrowing = np.cos(np.radians(self.north)) if abs(self.north) < 85 else 1.0
-            place = np.column_stack([across * narrowing, north - self.north]) * _KM_PER_DEGREE
+            # A latitude beyond 90 means that the columns are swapped, so its cosine is meaningless.
+            cos_latitude = np.cos(np.radians(self.north)) if abs(self.north) < 85 else 1.0
+            place = np.column_stack([across * cos_latitude, north - self.north]) * _KM_PER_DEGREE
         else:
             place = np.column_stack([east - self.east, north - self.north]) / 1000
             place *= self.metres_per_unit
@@ -43,4 +45,5 @@ class Projection:
 
 
 def usable_places(north: np.ndarray, east: np.ndarray) -> np.ndarray:
+    """Mark the coordinates that are finite and are not (0, 0)."""
     return np.isfinite(north + east) & ((north != 0) | (east != 0))

@@ -20,11 +20,11 @@ from hpnet.tables.reading import read_table
 _SAMPLE_ROWS = 1000
 _FEWEST_SIZES = 5
 _OTHER_UNIT = 7
-"""Square metres and square feet differ by nearly eleven times, and markets' homes by much less."""
+"""Square metres and square feet differ by 10.8 times. Typical homes differ by much less."""
 
 
 def read_pooled(paths: Paths, options: FileOptions, besides: Iterable[Path] = ()) -> pd.DataFrame:
-    """`read_table`, with each size in one column and in one unit."""
+    """Read as `read_table` does, and merge size columns that differ only in their unit."""
     table = read_table(paths, options, besides)
     origin = origin_of(table)
     if len(origin.sources) < 2:
@@ -97,7 +97,7 @@ def _refuse_mixed_units(table: pd.DataFrame, name: str, options: FileOptions) ->
         return
     small, large = int(usual.idxmin()), int(usual.idxmax())
     if by_file.quantile(0.25)[large] < 2 * by_file.quantile(0.75)[small]:
-        return  # Plots vary this much within one file too.
+        return  # Sizes vary this much within one file too, as lots do.
     if all(is_area(usual_unit("", cells[files == at][:_SAMPLE_ROWS])) for at in (small, large)):
         return
     sources = origin_of(table).sources

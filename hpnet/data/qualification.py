@@ -17,7 +17,7 @@ _YES, _NO = {"y", "yes", "t", "true", "1"}, {"n", "no", "f", "false", "0"}
 
 
 def unqualified_labels(header: str, cells: pd.Series) -> set[str] | None:
-    """The labels that mark a sale as no market sale, or None if the column is no such flag."""
+    """Return the labels that disqualify a sale, or None if the column is not such a flag."""
     rest = "".join(word for word in words(header) if not re.fullmatch(_FILLER, word))
     named = re.fullmatch(rf"({_DENIAL})?(?:{_FAIR}|qual|fullmarket|(?<=non)use)", rest)
     if not named and (cells.dtype.kind in "biufM" or cells.head(1000).nunique() > _MOST_LABELS):
@@ -42,7 +42,7 @@ def unqualified_labels(header: str, cells: pd.Series) -> set[str] | None:
 
 
 def unqualified(table: pd.DataFrame, attributes: list[str]) -> np.ndarray:
-    """Which rows any flag marks. The columns among `attributes` are not taken for flags."""
+    """Mark the rows that any flag disqualifies. Columns in `attributes` are not flags."""
     marked = np.zeros(len(table), dtype=bool)
     for name, cells in table.items():
         if name not in attributes and (labels := unqualified_labels(str(name), cells)):

@@ -24,7 +24,7 @@ FLAG = "marks the sales that are not at market price"
 
 
 def infer_schema(table: pd.DataFrame, options: DataOptions) -> Schema:
-    """How to read each column of `table`. What `options` say comes before what is inferred."""
+    """Decide how to read each column of `table`. The options override what is inferred."""
     return _Inference(table, options).schema()
 
 
@@ -34,7 +34,7 @@ def infer_sale_date(table: pd.DataFrame, options: DataOptions) -> list[Column]:
 
 
 class _Inference:
-    """Hands out roles in turn, the user's choices first. A column gets only one."""
+    """Assigns each column one role, starting with the user's choices."""
 
     def __init__(self, table: pd.DataFrame, options: DataOptions) -> None:
         self.survey, self.options = Survey(table, options), options
@@ -101,9 +101,10 @@ class _Inference:
         self._claim(options.exclude, "ignore", "exclude", "excluded")
         self._claim(options.date, "date", "date")
         self._claim(options.coordinates, "coordinate", "coordinates")
-        placing = self._having("coordinate")
+        located_by = self._having("coordinate")
         require(
-            len(placing) in (0, 2) or (len(placing) == 1 and holds_places(survey, placing[0])),
+            len(located_by) in (0, 2)
+            or (len(located_by) == 1 and holds_places(survey, located_by[0])),
             "--data.coordinates takes two columns, [latitude, longitude], or one of points: "
             f"{options.coordinates}",
         )
@@ -151,11 +152,11 @@ class _Inference:
         found = [
             name
             for name, rank in ranks.items()
-            # Distinct codes under no telling header may still be sizes, dates or postcodes.
+            # Distinct codes under an uninformative header may still be sizes, dates or postcodes.
             if rank and (int(rank) != 3 or attribute(survey, name).role == "ignore")
             if not (survey.current and attributes.is_postcode(survey, name))
         ]
-        # An id comes before its URL.
+        # On a tie, prefer the shorter one, such as an id to its URL.
         found.sort(key=lambda name: (-ranks[name], len(survey.texts[name][0])))
         self.columns.update({name: Column(name, "ignore", note=IDENTIFIER) for name in found})
         for name in found if self.options.identifier is None else []:
@@ -167,9 +168,9 @@ class _Inference:
 
     def _keep_only(self) -> None:
         only = {find_column(name, self.columns, "--data.only") for name in self.options.only}
-        placing = self._having("coordinate")
+        located_by = self._having("coordinate")
         require(
-            len(placing) < 2 or len(only.intersection(placing)) != 1,
+            len(located_by) < 2 or len(only.intersection(located_by)) != 1,
             "Give --data.only both coordinates, or neither.",
         )
         for name, column in self.columns.items():
@@ -179,14 +180,14 @@ class _Inference:
                 column.role, column.note = "ignore", "excluded"
 
     def _parts(self, column: Column, inferred: list[str]) -> list[Column]:
-        """The column, and after it any columns that are read out of it."""
-        survey, name, placing = self.survey, column.name, self._having("coordinate")
+        """Return the column, followed by any columns that are derived from it."""
+        survey, name, located_by = self.survey, column.name, self._having("coordinate")
         text = column.role == "category" or column.note == FREE_TEXT
         parts, kept = [], False
-        if placing == [name]:
+        if located_by == [name]:
             parts = [Column(f"{name} ({a})", "coordinate", source=name, part=a) for a in AXES]
         elif text and survey.current and attributes.is_postcode(survey, name):
-            parts = [] if placing else attributes.postcode_columns(survey, name)
+            parts = [] if located_by else attributes.postcode_columns(survey, name)
             kept = column.role == "category"
         elif text and survey.current and name in inferred:
             parts = attributes.quantity_columns(survey, name)
@@ -205,7 +206,7 @@ class _Inference:
         return [column, *parts]
 
     def _read_for_words(self, column: Column) -> list[Column]:
-        """Free text becomes a text. A category that lists features gets one beside it."""
+        """Give free text the role `text`. A category that lists features gets a text beside it."""
         name, listed = column.name, texts.is_list(self.survey, column.name)
         if column.role == "category":
             items = Column(f"{name} (items)", "text", source=name, part="words", listed=True)

@@ -15,9 +15,9 @@ _PARTS = {"year": (1900, 2100), "month": (1, 12), "day": (1, 31)}
 
 
 def find_sale_date(survey: Survey, undecided: list[str]) -> list[str]:
-    """The date column, the parts of the date from the year down, or none."""
+    """Return the date column, or the columns of its parts from the year down, or an empty list."""
     names = [name for name in undecided if not suggests(name, "other event")]
-    # Every sale has a date, while only a few are cancelled or have an open house.
+    # Every sale has a sale date, so a mostly empty column dates some other event.
     fewest = {name: 0.1 if suggests(name, "sale") else 0.5 for name in names}
     names = [name for name in names if survey.filled(name) >= fewest[name] or not survey.current]
     dates = [name for name in names if _holds_dates(survey, name)]
@@ -38,7 +38,7 @@ def find_sale_date(survey: Survey, undecided: list[str]) -> list[str]:
         parts = max(
             parts, _month_and_day(survey, dates, names), _unnamed_parts(survey, names), key=len
         )
-    # A month such as 2017-01 or a year is the date only if no parts say more.
+    # Use a column of months or years alone only if no other columns make the date more exact.
     return parts if len(parts) > 1 and set(dates) <= set(parts) else dates or parts
 
 
@@ -52,14 +52,14 @@ def _holds_dates(survey: Survey, name: str) -> bool:
     if not suggests(name, "date"):
         return False
     if "date" in words(name) and suggests(name, "sale"):
-        return True  # If its cells cannot be read, the user must hear of it.
+        return True  # Claim it, so that unreadable cells raise an error.
     if date_format := survey.options.date_format:
         return bool(np.isfinite(read_dates(survey.sample[name], date_format)).any())
     return bool(infer_date_format(survey.table[name]))
 
 
 def numeric_date_format(survey: Survey, name: str) -> str | None:
-    """The format of whole numbers, such as 202104 or 1090406, that are too regular for chance."""
+    """Return the date format of whole numbers such as 202104 or 1090406, if nearly all fit one."""
     values = survey.whole_numbers(name)
     if (
         values is None
@@ -68,7 +68,7 @@ def numeric_date_format(survey: Survey, name: str) -> str | None:
         or suggests(name, "code")
     ):
         return None
-    # Any ten digits make some moment, so they must be whole hours or be called a time.
+    # Any ten digits are a valid Unix time, so require whole half hours or a header about time.
     timed = suggests(name, "date") or {"sold", "at", "timestamp"}.intersection(words(name))
     hours = timed or not (values % 1800).any()
     formats = ["%Y%m%d", "%Y%m"] + ["minguo"] * bool(values.max() > 1e6) + ["epoch"] * bool(hours)
@@ -93,7 +93,7 @@ def _within(survey: Survey, name: str, low: int, high: int) -> bool:
 
 
 def _named_parts(survey: Survey, names: list[str]) -> list[str]:
-    """The year of sale, with its month and day, or its quarter, where they have columns."""
+    """Find the year of sale by its header, with any columns for its month and day or quarter."""
 
     def find(part: str, low: int, high: int) -> list[str]:
         for name in names:
@@ -128,7 +128,7 @@ def _counts_to(survey: Survey, name: str | None, most: int) -> bool:
 
 
 def _month_and_day(survey: Survey, dates: list[str], names: list[str]) -> list[str]:
-    """A column of months such as 202104, and one of days."""
+    """Find a column of months such as 202104, and a column of days that completes it."""
     if not dates or survey.share(dates[0], r"\d{4}\D?\d\d?\D?") < 0.9:
         return []
     named = [n for n in names if suggests(n, "day") and _within(survey, n, *_PARTS["day"])]
@@ -137,7 +137,7 @@ def _month_and_day(survey: Survey, dates: list[str], names: list[str]) -> list[s
 
 
 def _unnamed_parts(survey: Survey, names: list[str]) -> list[str]:
-    """A year, a month and a day side by side, under headers in any language."""
+    """Find adjacent year, month and day columns by their values, whatever their headers."""
     for month in names:
         if _counts_to(survey, month, 12):
             for step in (1, -1):
@@ -149,7 +149,7 @@ def _unnamed_parts(survey: Survey, names: list[str]) -> list[str]:
 
 
 def settle_date_formats(survey: Survey, columns: list[Column]) -> None:
-    """Give the date columns their formats, or refuse cells that are mostly no dates."""
+    """Set the date columns' formats, or raise if over a tenth of the cells are not dates."""
     require(len(columns) <= 3, "--data.date takes one column, or [year, month, day].")
     if not columns:
         return

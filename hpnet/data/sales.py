@@ -1,4 +1,4 @@
-"""The one path from a file to sales that are typed, screened and split."""
+"""Loads a file as sales that are parsed, screened and split."""
 
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ FEWEST_SALES = 30
 
 @dataclass
 class SplitSales:
-    """Every row of the table, with its part and any reason to leave it out."""
+    """Every row of the table, with its part of the split and any reason to leave it out."""
 
     schema: Schema
     sales: Houses
@@ -54,7 +54,7 @@ class SplitSales:
 def load_sales(
     options: DataOptions, table: pd.DataFrame | None = None, fewest_sales: int = FEWEST_SALES
 ) -> SplitSales:
-    """The options' sales, typed, screened and split, in an order that their content decides.
+    """Load, screen and split the sales, sorted so that the file's order does not matter.
 
     Args:
         options: The files, and everything that the user says about them.
@@ -123,7 +123,7 @@ def _build(table: pd.DataFrame, options: DataOptions, fewest_sales: int) -> Spli
 def _first_screening(
     sales: Houses, table: pd.DataFrame, schema: Schema, options: DataOptions
 ) -> np.ndarray:
-    """The reasons against rows that need no other row's price."""
+    """Return each row's reason to be left out, by the rules that need no other row's price."""
     reasons, prices = screening.unpriced(sales), table[schema.names("price")[0]]
     require(
         (reasons == "").any(),
@@ -145,7 +145,7 @@ def _first_screening(
 
 
 def _deed_names(schema: Schema) -> list[str]:
-    """The columns, such as a deed's number or a text, that tell one sale from another."""
+    """Return the columns, such as a deed number or a text, that tell one sale from another."""
     notes = IDENTIFIER, FREE_TEXT, PART_OF_ADDRESS
     unused = [
         c.name
@@ -156,7 +156,7 @@ def _deed_names(schema: Schema) -> list[str]:
 
 
 def _require_in_every_file(schema: Schema, table: pd.DataFrame) -> None:
-    """A file whose price or date has another header would otherwise be lost in silence."""
+    """Refuse a file that lacks the price or date column, whose rows would be silently lost."""
     for name in schema.names("price", "date") if len(schema.sources) > 1 else []:
         present = table[name].notna().groupby(table.index // ROWS_PER_SOURCE).any()
         lacking = [schema.sources[at] for at in present.index[~present]]
@@ -166,7 +166,7 @@ def _require_in_every_file(schema: Schema, table: pd.DataFrame) -> None:
 def _with_faults(
     reasons: np.ndarray, sales: Houses, table: pd.DataFrame, schema: Schema, names: list[str]
 ) -> np.ndarray:
-    """`reasons`, with those for rows that are flagged, not described or repeated."""
+    """Add the reasons for rows that are unqualified, unmatched in a join, or duplicated."""
     used = schema.names("number", "category")
     reasons[(reasons == "") & unqualified(table, used)] = screening.UNQUALIFIED
     reasons[(reasons == "") & undescribed(table, schema)] = screening.UNMATCHED
@@ -180,7 +180,7 @@ def _with_faults(
 def screen_new_sales(
     sales: Houses, table: pd.DataFrame, schema: Schema, known: Houses
 ) -> np.ndarray:
-    """Why each of a model's new sales cannot be scored, or ''.
+    """Return the reason why each new sale cannot be scored, or '' if it can.
 
     Args:
         sales: The new sales, as `schema` reads them.
@@ -198,7 +198,7 @@ def screen_new_sales(
 def read_rival(
     table: pd.DataFrame, name: str, schema: Schema, purpose: str = "the rival's values"
 ) -> np.ndarray:
-    """A column of someone else's values, written as the prices are."""
+    """Read a column of someone else's values, in the format of the price column."""
     cells = table[find_column(name, table.columns, purpose)]
     values = schema.having("price")[0].numbers(cells)
     require((values > 0).sum() >= 2, f"Column {name!r} holds no values to score.")

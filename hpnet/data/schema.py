@@ -1,4 +1,4 @@
-"""How each column of a sales file is read. A model keeps this, so later files are read alike."""
+"""How each column of a sales file is read. A model stores this to read later files alike."""
 
 import re
 from collections import Counter
@@ -42,6 +42,8 @@ _HOUSE_NUMBER = re.compile(r"\b(?:apt|unit|flat|no)\b\.? ?\S+|#\S+|\b\d+[a-z]?\b
 
 @dataclass
 class Column:
+    """One column's role, and how its cells are parsed."""
+
     name: str
     role: str
     """price, date, coordinate, identifier, number, category, text or ignore."""
@@ -61,17 +63,17 @@ class Column:
     regional_units: bool = False
     """Whether regional units of area, such as the marla, are converted to `unit`."""
     source: str = ""
-    """The file's column that this one is read out of, if it is not one of the file's own."""
+    """For a derived column, the name of the file's column that it comes from."""
     part: str = ""
     """Which part of the source's cells; see `parts.part_of`."""
     listed: bool = False
     """Whether a text's cells are lists of features."""
     periods: bool = False
-    """Whether a sale dated by its year or quarter is put in the middle; see `read_dates`."""
+    """Whether a year or a quarter is read as its midpoint; see `read_dates`."""
     zero_labels: list[str] = field(default_factory=list)
     """Words such as `studio` that are 0 in a count."""
     per_degree: float = 1.0
-    """A million, for a coordinate in microdegrees."""
+    """The units in one degree, such as a million for microdegrees."""
 
     @property
     def known_unit(self) -> str:
@@ -95,7 +97,7 @@ class Column:
         return np.where(np.isin(values, self.unknown_codes), np.nan, values)
 
     def text(self, values: Iterable[float]) -> list[str]:
-        """What `numbers` gave, as text: a grade by its label, and nothing if it is missing."""
+        """Format the values from `numbers`: a grade as its label, and a missing value as ''."""
 
         def written(value: float) -> str:
             if self.order:
@@ -112,6 +114,8 @@ class Column:
 
 @dataclass
 class Schema:
+    """The columns of the training table, with its projection, joins and filters."""
+
     columns: list[Column] = field(default_factory=list)
     projection: Projection | None = None
     sources: list[str] = field(default_factory=list)
@@ -119,7 +123,7 @@ class Schema:
     joins: list[dict[str, Any]] = field(default_factory=list)
     """A record of each table that was joined to the sales; see `joining.join_tables`."""
     where: dict[str, list[str]] = field(default_factory=dict)
-    """The labels that the training sales were chosen by."""
+    """The labels that the training sales were filtered by."""
     notes: list[str] = field(default_factory=list)
     """What reading the training files found, such as the sales that a join did not match."""
     address: dict[str, list[str]] = field(default_factory=dict)
@@ -144,7 +148,7 @@ class Schema:
         return [name for name in dict.fromkeys(read) if name not in self.inputs()]
 
     def with_parts(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The table, with the columns that are read out of others."""
+        """Return the table with its derived columns added."""
         derived = [
             c for c in self.columns if c.source and c.source in table and c.name not in table
         ]
@@ -157,7 +161,7 @@ class Schema:
         return [column.name for column in self.having(*roles)]
 
     def read(self, table: pd.DataFrame) -> Houses:
-        """Type a table that has this schema's column names. Absent columns are read as missing."""
+        """Parse a table that has this schema's column names. Absent columns are missing."""
         rows, table = len(table), self.with_parts(table)
 
         def stack(role: str, dtype: type) -> np.ndarray:
@@ -206,7 +210,7 @@ class Schema:
         return unread
 
     def align(self, table: pd.DataFrame, *, needs_date: bool = True) -> pd.DataFrame:
-        """A table under this schema's names. It may lack the price, date, identifier and texts.
+        """Rename a table's columns to this schema's. Only those in `inputs` are required.
 
         Args:
             table: Houses under their own file's headers.
@@ -237,12 +241,12 @@ class Schema:
         if any(name != headers[header] for name, header in found.items()):
             table = table[[headers[header] for header in found.values()]]
             table = table.set_axis(list(found), axis=1)
-        # A house that is described without its parcel's table is one building.
+        # Without the parcel table, a house counts as one building.
         lone = {name: 1 for name in counts if name not in found}
         return self.with_parts(table.assign(**lone) if lone else table)
 
     def _refuse_renamed_date(self, table: pd.DataFrame) -> None:
-        """Houses may come without dates, but dates under another name must not be passed over."""
+        """Refuse dates under another name, which would otherwise be silently ignored."""
         dates = self.having("date")
         known = [column.name for column in self.columns] + ["valued_on"]
         for label, cells in table.head(_SAMPLE_ROWS).items():
@@ -263,7 +267,7 @@ class Schema:
                 )
 
     def adapted_to(self, table: pd.DataFrame, options: FileOptions) -> "Schema":
-        """This schema for an aligned table, which may have been saved with other conventions."""
+        """Adapt the decimal marks and date format to an aligned table from another file."""
         adapted = replace(self, columns=[copy(column) for column in self.columns])
         numbers = [c for c in adapted.having("number", "price", "coordinate") if c.name in table]
         numbers = [column for column in numbers if not (column.date_format or column.order)]
@@ -290,7 +294,7 @@ def street_of(cell: Any) -> str:
 
 
 def sale_days(columns: list[Column], table: pd.DataFrame) -> np.ndarray:
-    """Days since 1970 from a date, a month and a day, a year and a quarter, or all three parts."""
+    """Compute days since 1970 from one date column, or from the columns of a date's parts."""
     if not columns or any(column.name not in table for column in columns):
         return np.full(len(table), np.nan)
     first, *rest = (table[column.name] for column in columns)

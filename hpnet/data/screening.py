@@ -1,4 +1,4 @@
-"""Rows that are not one market sale each. Every function gives a reason for each row, or ''."""
+"""Screens out rows that are not single market sales. A row's reason is '' if it is kept."""
 
 from collections.abc import Collection, Sequence
 
@@ -22,13 +22,13 @@ def unpriced(sales: Houses) -> np.ndarray:
 
 
 def lowest_market_price(prices: np.ndarray) -> float:
-    """A fiftieth of the usual price, even where most transfers are for a token sum."""
+    """Return a fiftieth of the median real price, even if most transfers are nominal."""
     plausible = prices[prices > np.quantile(prices, 0.9) / 500]
     return float(np.median(plausible) / 50)
 
 
 def token_prices(sales: Houses, known: Houses) -> np.ndarray:
-    """Which sales are for a token sum, judged by what their kind of property costs in `known`."""
+    """Mark the nominal prices, judged by what each kind of property costs in `known`."""
     floor = lowest_market_price(known.price)
     token = sales.price < floor
     # Under a thousandth of the usual price, nothing is a market sale.
@@ -45,13 +45,13 @@ def token_prices(sales: Houses, known: Houses) -> np.ndarray:
 
 
 def _kinds(houses: Houses) -> list[np.ndarray]:
-    """Each category, and each number by its order of magnitude."""
+    """Return the groupings to test: each category, and each number binned by powers of two."""
     magnitudes = np.floor(np.log2(1 + abs(np.nan_to_num(houses.numbers, nan=np.inf))))
     return [*houses.categories.T, *magnitudes.T]
 
 
 def _is_cheap_kind(prices: np.ndarray, floor: float) -> bool:
-    """Whether the prices are low, and vary as a market's do. Token sums repeat, or scatter."""
+    """Whether low prices vary as market prices do. Nominal prices repeat, or scatter widely."""
     if len(prices) < 5:
         return False
     low, middle, high = np.quantile(prices, [0.25, 0.5, 0.75])
@@ -74,11 +74,14 @@ def require_few_errors(reasons: np.ndarray, errors: Collection[str]) -> None:
 def repeated(
     sales: Houses, table: pd.DataFrame, names: Sequence[str] = (), sizes: np.ndarray | None = None
 ) -> np.ndarray:
-    """Sales entered twice, sales spread over several rows, and lines of totals.
+    """Give reasons for duplicated sales, sales spread over several rows, and lines of totals.
 
-    `names` are further columns, such as a deed's number or an address, that tell sales apart.
-    `sizes` marks the number columns that are sizes. With it, copies of a sale may differ a little
-    in the others.
+    Args:
+        sales: The parsed rows.
+        table: Their cells.
+        names: Further columns, such as a deed number or an address, that tell sales apart.
+        sizes: A mask of the number columns that are sizes. If it is given, duplicates may differ a
+            little in the other numbers.
     """
     names = [name for name in names if not name.startswith("Unnamed")]
     again = _entered_twice(sales, table, bool(names))
@@ -105,8 +108,8 @@ def _entered_twice(sales: Houses, table: pd.DataFrame, has_names: bool) -> np.nd
     again[twice] = rows[twice].duplicated()
     suspects = twice & (sales.keys[:, 0] == 0)
     if suspects.any():
-        # Alike flats do sell at one price. Without a name, only the same day and spot and no
-        # differing cell at all make a duplicate.
+        # Identical flats do sell at one price. Without an identifier, a duplicate needs the same
+        # day and location, and no differing cell.
         pinned = (
             has_names | (sales.identifier != "") | (by_day(sales) & sales.dated & sales.located)
         )
@@ -116,8 +119,11 @@ def _entered_twice(sales: Houses, table: pd.DataFrame, has_names: bool) -> np.nd
 
 
 def _later_snapshots(sales: Houses, sizes: np.ndarray) -> np.ndarray:
-    """All but one copy of a sale that was collected twice, while figures such as a site's estimate
-    drifted. Different parts of one property differ in size or kind, or by more."""
+    """Mark all but one copy of a sale that was collected twice with slightly different figures.
+
+    A listing site's own estimate drifts in this way. Different parts of one property differ in size
+    or category, or by more.
+    """
     rows = pd.DataFrame({"sale": sales.keys[:, 0], "price": sales.price, "house": sales.keys[:, 2]})
     rows = rows[(rows.sale != 0) & _repeats(rows[["sale", "price"]])]
     rows = rows.assign(at=rows.index).sort_values("house")
@@ -138,12 +144,12 @@ def _share_a_price(deed: np.ndarray, day: np.ndarray, price: np.ndarray) -> np.n
     together = _repeats(rows[["deed", "day"]])
     shared = np.zeros(len(rows), dtype=bool)
     shared[together] = rows[together].duplicated(keep=False)
-    # Where such rows mostly differ in price, the column names a building or nothing, not a sale.
+    # If such rows mostly differ in price, the column does not identify a sale.
     return shared & (shared.sum() >= together.sum() / 2)
 
 
 def _repeats(rows: pd.DataFrame) -> np.ndarray:
-    """Which rows have an equal. The first column alone rules out most of them, and quickly."""
+    """Mark the duplicated rows. Checking the first column first rules out most rows quickly."""
     found = rows.iloc[:, 0].duplicated(keep=False).to_numpy(copy=True)
     found[found] = rows[found].duplicated(keep=False)
     return found
@@ -170,6 +176,7 @@ def by_day(sales: Houses) -> bool:
 
 
 def first_reasons(rows: int, masks: dict[str, np.ndarray]) -> np.ndarray:
+    """Give each row the first reason whose mask includes it, or ''."""
     reasons = np.full(rows, "", dtype=object)
     for reason, mask in reversed(masks.items()):
         reasons[mask] = reason

@@ -10,7 +10,7 @@ from hpnet.data.options import Cell, InputOptions
 from hpnet.errors import HpnetError, listing, require, suggest
 from hpnet.tables.cells import as_label, find_column, map_distinct
 
-# YAML reads an unquoted yes or no as a truth value.
+# YAML reads an unquoted yes or no as a boolean.
 _SPELLINGS = {"true": ["yes", "y", "on"], "false": ["no", "n", "off"]}
 
 

@@ -1,4 +1,4 @@
-"""Dividing sales into training, validation and test rows. No price has a say in it."""
+"""Splits sales into training, validation and test rows, without regard to their prices."""
 
 import numpy as np
 import pandas as pd
@@ -13,14 +13,14 @@ from hpnet.tables.dates import DAYS_IN_YEAR, to_dates
 from hpnet.tables.sketches import copies, merged_groups
 
 TRAIN, VALIDATION, TEST = 0, 1, 2
-_CROWD = 5
+_FEWEST_FLATS = 5
 
 
 def canonical_order(sales: Houses) -> np.ndarray:
-    """An order of the sales that follows from their content, and not from their place in a file.
+    """Sort the sales by their content, so that the order of the file does not matter.
 
-    It goes by place, identifier, attributes and date, so that a corrected cell seldom moves a row.
-    The price orders only rows that agree in all of these, and a split never parts such rows.
+    The keys are location, identifier, attributes and date, so a corrected cell seldom moves a row.
+    The price breaks ties only among rows that agree in all of these, which a split keeps together.
     """
     places = pd.DataFrame(sales.place, columns=["east", "north"])
     tied = places.duplicated(keep=False).to_numpy()
@@ -32,13 +32,13 @@ def canonical_order(sales: Houses) -> np.ndarray:
 
 
 def split_sales(sales: Houses, options: DataOptions) -> tuple[np.ndarray, str]:
-    """Each sale's part, and the test rows' description."""
+    """Return each sale's part (TRAIN, VALIDATION or TEST), and a description of the test rows."""
     random = np.random.default_rng(options.split_seed)
-    # Rows that cannot be told apart stay together, or one would give the other's price away.
+    # Identical rows stay together, or one would leak the other's price.
     groups = pd.factorize(sales.keys[:, 1])[0]
     if not options.rules_of:
-        groups = _with_crowds_parted(groups, sales.identifier)
-    lots = None if options.rules_of else _lots(sales)
+        groups = _with_flats_separated(groups, sales.identifier)
+    draw_keys = None if options.rules_of else _draw_keys(sales)
     reposted = copies(sales.texts)
     groups = merged_groups(groups, reposted)
     newest = _newest(sales, options.test_share)
@@ -61,19 +61,19 @@ def split_sales(sales: Houses, options: DataOptions) -> tuple[np.ndarray, str]:
             *to_dates([sales.day[newest].min(), sales.day[newest].max()])
         )
     else:
-        test = _draw(groups, options.test_share * len(sales), random, lots)
+        test = _draw(groups, options.test_share * len(sales), random, draw_keys)
         name = "a random part of the " + ("parcels" if kind == "parcel" else "sales")
     parts = np.where(test, TEST, TRAIN)
     rows = validation_rows(int((~test).sum()), options.validation_share)
     parts[~test] = VALIDATION * _draw(
-        groups[~test], rows, random, None if lots is None else lots[~test]
+        groups[~test], rows, random, None if draw_keys is None else draw_keys[~test]
     )
     return parts, name
 
 
-def _with_crowds_parted(groups: np.ndarray, identifiers: np.ndarray) -> np.ndarray:
-    """Many identical homes, each with its own identifier, are flats, and not copies of one row."""
-    crowded = np.flatnonzero((np.bincount(groups)[groups] >= _CROWD) & (identifiers != ""))
+def _with_flats_separated(groups: np.ndarray, identifiers: np.ndarray) -> np.ndarray:
+    """Split large groups of identical homes by identifier: they are flats, not duplicates."""
+    crowded = np.flatnonzero((np.bincount(groups)[groups] >= _FEWEST_FLATS) & (identifiers != ""))
     homes = pd.DataFrame({"group": groups[crowded], "name": identifiers[crowded]})
     parted = groups.copy()
     parted[crowded] = len(groups) + homes.groupby(["group", "name"]).ngroup()
@@ -81,7 +81,7 @@ def _with_crowds_parted(groups: np.ndarray, identifiers: np.ndarray) -> np.ndarr
 
 
 def _with_earlier_postings(newest: np.ndarray, days: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """A listing's copies go with it. The same words over a year before are of another sale."""
+    """Add the test listings' earlier copies. A copy over a year older is another sale."""
     if not len(pairs):
         return newest
     listings = merged_groups(np.arange(len(days)), pairs)
@@ -90,13 +90,13 @@ def _with_earlier_postings(newest: np.ndarray, days: np.ndarray, pairs: np.ndarr
 
 
 def validation_rows(rows: int, share: float | None = None) -> int:
-    """A tenth of the rows; more of a small table, since ranges are calibrated on them."""
+    """Count the validation rows: a tenth, or more of a small table, to calibrate the ranges."""
     usual = np.clip(0.1 * rows, min(0.2 * rows, 1500), 10_000)
     return max(2, int(share * rows if share else usual))
 
 
 def _newest(sales: Houses, share: float) -> np.ndarray:
-    """About `share` of the sales, cut between dates, or none if the dates allow no such cut."""
+    """Mark about the newest `share` of the sales, cut between dates, or none if no cut fits."""
     days, counts = np.unique(sales.day[sales.dated], return_counts=True)
     later = np.cumsum(counts[::-1])[::-1] / len(sales)
     usable = np.flatnonzero((later[1:] >= share / 3) & (later[1:] <= max(0.4, share * 1.2))) + 1
@@ -105,8 +105,8 @@ def _newest(sales: Houses, share: float) -> np.ndarray:
     return sales.day >= days[usable[np.argmin(abs(later[usable] - share))]]
 
 
-def _lots(sales: Houses) -> np.ndarray:
-    """A number to draw each row by, which edits to other places' rows leave as it is.
+def _draw_keys(sales: Houses) -> np.ndarray:
+    """Return a key for drawing each row, which does not change when other locations' rows do.
 
     A few faulty dates then change few validation rows, and so barely change the ranges.
     """
@@ -116,14 +116,14 @@ def _lots(sales: Houses) -> np.ndarray:
 
 
 def _draw(
-    groups: np.ndarray, rows: float, random: np.random.Generator, lots: np.ndarray | None
+    groups: np.ndarray, rows: float, random: np.random.Generator, draw_keys: np.ndarray | None
 ) -> np.ndarray:
     """A mask of whole groups, drawn at random until they hold about `rows` rows."""
     codes = pd.factorize(groups)[0]
-    if lots is None:
+    if draw_keys is None:
         order = random.permutation(codes.max() + 1)
     else:
-        firsts = lots[np.unique(codes, return_index=True)[1]]
+        firsts = draw_keys[np.unique(codes, return_index=True)[1]]
         salt = random.integers(2**63, dtype=np.uint64)
         order = np.argsort(pd.util.hash_array(firsts ^ salt), kind="stable")
     drawn = np.searchsorted(np.cumsum(np.bincount(codes)[order]), rows) + 1

@@ -19,7 +19,7 @@ _NUMERIC_DATE = re.compile(r"\d+[-/.년] ?\d+[-/.월] ?\d")
 
 
 class Survey:
-    """A look at a table that does not depend on the order of its rows."""
+    """A sample of a table, and statistics of it, that do not depend on the order of its rows."""
 
     def __init__(self, table: pd.DataFrame, options: DataOptions) -> None:
         self.table, self.options, self.origin = table, options, origin_of(table)
@@ -37,7 +37,7 @@ class Survey:
         self.texts = {name: cells[cells != ""] for name, cells in texts.items()}
         """The sample's filled cells."""
         self.notes = list(self.origin.notes)
-        """What the user should hear about the reading."""
+        """Messages for the user about how the table was read."""
         self.identifier: str | None = None
         """The column that names the property, once it is known."""
         self._date_formats: dict[str, str | None] = {}
@@ -55,7 +55,7 @@ class Survey:
         return len(self.texts[name]) / len(self.sample)
 
     def share(self, name: str, pattern: str | re.Pattern[str]) -> float:
-        """The share of the column's filled cells that are of this form."""
+        """Return the share of the column's filled cells that match the pattern."""
         texts = self.texts[name][:300]
         return sum(bool(re.fullmatch(pattern, text)) for text in texts) / max(1, len(texts))
 

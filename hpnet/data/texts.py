@@ -1,4 +1,4 @@
-"""Which columns are read for their words: descriptions, lists of features and addresses."""
+"""Decides which columns are read as text: descriptions, lists of features and addresses."""
 
 import itertools
 import re
@@ -50,7 +50,7 @@ def is_list(survey: Survey, name: str) -> bool:
 
 
 def add_address(survey: Survey, schema: Schema) -> None:
-    """Name the columns that make up the address. Without coordinates, its words are read too."""
+    """Record the columns that make up the address. Without coordinates, read it as text too."""
     usable = {
         column.name: column
         for column in schema.columns

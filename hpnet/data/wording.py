@@ -1,4 +1,4 @@
-"""What a page says of the sales and no model reads: addresses, spellings and the currency."""
+"""Details that are kept only for display: addresses, labels' spellings and the currency."""
 
 import re
 from collections.abc import Iterable
@@ -35,7 +35,7 @@ _SYMBOLS = {"eur": "€", "gbp": "£", "usd": "$", "inr": "₹"}
 class Wording:
     currency: str = ""
     spellings: dict[str, dict[str, str]] = field(default_factory=dict)
-    """For each column, the usual spelling of each label that differs from the label."""
+    """For each column, the commonest original spelling of each normalised label."""
     address_columns: list[str] = field(default_factory=list)
     addresses: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=object))
     sale_keys: np.ndarray = field(default_factory=lambda: np.zeros(0, dtype=np.uint64))
@@ -45,11 +45,11 @@ class Wording:
     def of(
         cls, table: pd.DataFrame, sales: Houses, schema: Schema, options: DataOptions
     ) -> "Wording":
-        """The wording of some sales.
+        """Collect the display details of these sales.
 
         Args:
             table: The sales' cells.
-            sales: The same rows, typed.
+            sales: The same rows, parsed.
             schema: How they were read.
             options: Their `address` and `currency` overrule what is inferred.
         """
@@ -83,7 +83,9 @@ class Wording:
         found = found if any(found) else [match_column("address", headers)]
         text = pd.Series("", range(len(table)), dtype=STRING)
         for header in filter(None, found):
-            text += " " + pd.Series(map_distinct(table[headers[header]], _part), dtype=STRING)
+            text += " " + pd.Series(
+                map_distinct(table[headers[header]], _address_part), dtype=STRING
+            )
         text = text.str.replace(" +", " ", regex=True).str.strip().str[:_LONGEST_ADDRESS]
         return text.to_numpy(dtype=object)
 
@@ -92,8 +94,8 @@ class Wording:
         return pd.Index(self.sale_keys)
 
 
-def _part(cell: object) -> str:
-    """Registers write 0 for a plot that has no house number."""
+def _address_part(cell: object) -> str:
+    """Return the cell as text. Registers write 0 for a plot that has no house number."""
     return "" if (text := as_text(cell)) == "0" else text
 
 

@@ -1,4 +1,4 @@
-"""Reading a later file by remembered conventions, and asking where it contradicts them."""
+"""Reads a later file with the training file's conventions, and raises if it contradicts them."""
 
 from collections.abc import Mapping
 
@@ -26,7 +26,7 @@ def refuse_changed_marks(
         settled: Columns in which no number can be ambiguous.
         options: The later file's options.
     """
-    # Numbers that pandas or a workbook has typed carry no mark.
+    # Numbers that pandas or a workbook has already parsed have no mark.
     typed = {name for name, dtype in table.dtypes.items() if dtype.kind in "biuf"}
     texts = {name: table[name] for name in decimals if name not in typed}
     changed = [name for name, cells in texts.items() if _shows_other_mark(cells, decimals[name])]
@@ -45,7 +45,7 @@ def refuse_changed_marks(
 
 def _shows_other_mark(cells: pd.Series, decimal: str) -> bool:
     other = other_mark(decimal)
-    # Only the other mark, or this one twice over as in 1.234.567, can prove the other.
+    # A cell proves the other mark only by containing it, or by repeating this one: 1.234.567.
     texts = (cell for cell in cells.array[:_SAMPLE_ROWS].tolist() if isinstance(cell, str))
     return other in marks_shown(
         {text for text in texts if other in text or text.count(decimal) > 1}
@@ -53,7 +53,7 @@ def _shows_other_mark(cells: pd.Series, decimal: str) -> bool:
 
 
 def adapted_date_format(cells: pd.Series, remembered: str, options: FileOptions) -> str:
-    """The format of a later file's dates. Day and month are never swapped unasked."""
+    """Choose the format of a later file's dates. Day and month are never silently swapped."""
     if options.date_format:
         return options.date_format
     days = read_dates(cells, remembered)
@@ -62,7 +62,7 @@ def adapted_date_format(cells: pd.Series, remembered: str, options: FileOptions)
         return remembered
     flag = options.flag("date_format")
     if np.array_equal(days, read_dates(cells, ISO), equal_nan=True):
-        # No cell needs the remembered format, so another changes no date that was read.
+        # No cell depends on the remembered format, so another one changes no date already read.
         inferred = infer_date_format(cells[unread], flag)
         if inferred != swap_order(remembered):
             return inferred or remembered

@@ -1,4 +1,4 @@
-"""Dates in words, in any language, by quarter, or in an era's years, rewritten as YYYY-MM-DD."""
+"""Rewrites dates that use month names, quarters or other calendars as YYYY-MM-DD."""
 
 import re
 from collections.abc import Sequence
@@ -76,7 +76,7 @@ def has_year_and_word(text: str) -> bool:
 
 
 def best_languages(texts: Sequence[str]) -> list[str]:
-    """The languages whose names of the months read the most of these texts."""
+    """Return the languages whose month names match the most words in these texts."""
     from babel.localedata import locale_identifiers
 
     words = {word for text in texts for word in _WORD.findall(text.casefold())}
@@ -99,7 +99,7 @@ def _month_names(language: str) -> dict[str, int]:
         for month, name in get_month_names(width, context, language).items()
     }
     for length in (3, 4):
-        # Exports often cut the names short in a way of their own.
+        # Exports often abbreviate month names in their own way, so accept unique prefixes.
         cut = {(name[:length], month) for name, month in names.items()}
         starts = [start for start, _ in cut]
         names = {start: month for start, month in cut if starts.count(start) == 1} | names

@@ -1,4 +1,4 @@
-"""Cells and headers as text, reduced to one spelling however they were saved."""
+"""Normalises cells and headers, so that they match however they were saved."""
 
 import re
 import unicodedata
@@ -45,7 +45,7 @@ def as_text(cell: Any) -> str:
 
 
 def as_label(cell: Any) -> str:
-    """One spelling for a category, so that `020`, `20` and `20.0`, or `Brick` and `BRICK`, meet."""
+    """Normalise a category, so that `020`, `20` and `20.0` match, as do `Brick` and `BRICK`."""
     text = as_text(cell).casefold()
     numeral = _NUMERAL.fullmatch(text)
     return f"{numeral[1]}.{numeral[2] or ''}".rstrip(".") if numeral else text
@@ -53,7 +53,7 @@ def as_label(cell: Any) -> str:
 
 def map_distinct(cells: Any, read: Callable[[Any], Any], dtype: type = object) -> np.ndarray:
     """Apply `read` once for each distinct cell. Missing cells are passed as None."""
-    if len(cells) <= _FEW_CELLS:  # For a house or two, finding the distinct cells is the cost.
+    if len(cells) <= _FEW_CELLS:  # For a few cells, factorising costs more than it saves.
         return np.array([read(None if pd.isna(c) else c) for c in cells.tolist()], dtype=dtype)
     codes, distinct = pd.factorize(cells)
     return np.array([*map(read, distinct.tolist()), read(None)], dtype=dtype)[codes]
@@ -77,7 +77,7 @@ def _code_labels(codes: pd.Series) -> pd.Series:
 def _map_codes(
     cells: pd.Series, read: Callable[[Any], str], read_codes: Callable[[pd.Series], pd.Series]
 ) -> np.ndarray:
-    """Plain codes need no cleaning, so they need not pass through Python one by one."""
+    """Read plain codes with the vectorised `read_codes`, and all other cells with `read`."""
     if len(cells) <= _FEW_CELLS or cells.dtype == object or cells.dtype.kind == "f":
         return map_distinct(cells, read)
     texts = cells.astype(STRING)
@@ -88,7 +88,7 @@ def _map_codes(
 
 
 def unread_cells(cells: pd.Series, values: np.ndarray) -> np.ndarray:
-    """Where a cell holds something, yet gave no value."""
+    """Mark the cells that are not empty but could not be parsed."""
     unread = np.isnan(values)
     if unread.any():
         unread[unread] = map_distinct(cells[unread], as_text) != ""
@@ -96,7 +96,7 @@ def unread_cells(cells: pd.Series, values: np.ndarray) -> np.ndarray:
 
 
 def typed(table: pd.DataFrame) -> pd.DataFrame:
-    """Columns of Python objects in their own types. Whole numbers stay whole beside blanks."""
+    """Give each column of Python objects its own dtype. Integers stay integers despite blanks."""
 
     def column(cells: pd.Series) -> pd.Series:
         if (kind := pd.api.types.infer_dtype(cells)) != "integer":
@@ -129,7 +129,7 @@ def without_nesting(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def row_hashes(table: pd.DataFrame) -> np.ndarray:
-    """A number for each row that is the same for the same cells, wherever the row stands."""
+    """Hash each row by its cells, so that equal rows get equal hashes wherever they stand."""
     hashes = np.zeros(len(table), dtype=np.uint64)
     tied = np.arange(len(table))
     for _, cells in table.items():
@@ -155,7 +155,7 @@ def _squeezed(header: str) -> str:
 
 
 def match_column(name: str, headers: Iterable[str]) -> str | None:
-    """The header that is `name`, or is the only one that differs just in case and spacing."""
+    """Return `name`, or the one header that differs from it only in case and spacing, or None."""
     headers = list(headers)
     if name in headers:
         return name
@@ -164,6 +164,7 @@ def match_column(name: str, headers: Iterable[str]) -> str | None:
 
 
 def find_column(name: str, headers: Iterable[str], purpose: str) -> str:
+    """Match as `match_column` does, or raise an error that says what the column is needed for."""
     headers = list(headers)
     found = match_column(name, headers)
     if found is None:

@@ -23,8 +23,8 @@ _ISO_TIME = r"^(\d{4}[-/]\d\d[-/]\d\d)[T ]\d\d:.*", r"\1"
 _WORDS_AROUND = re.compile(r"^\D+(?=\d+-\d+-\d)|(?<=-\d{4})\D+$")
 _SEPARATORS = re.compile(r"(?:[-/., 年月日년월일]|(?<=\d)(?:st|nd|rd|th)\b)+")
 # These cannot be mistaken for another, so they are accepted in any column.
-_PLAIN = [ISO, "%Y%m%d", "%Y-%m", "%m-%Y", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y"]
-_PLAIN += ["%b-%Y", "%B-%Y", "%d-%b-%y", "quarter", "words:en"]
+_UNAMBIGUOUS = [ISO, "%Y%m%d", "%Y-%m", "%m-%Y", "%d-%b-%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y"]
+_UNAMBIGUOUS += ["%b-%Y", "%B-%Y", "%d-%b-%y", "quarter", "words:en"]
 _ORDERED = ["%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d"]
 _NUMERIC = ["%y%m%d", "%d%m%y", "%Y%m", "%d%m%Y", "%m%d%Y", "year", "excel", "epoch"]
 _WIDTHS = {"%Y%m%d": 8, "%d%m%Y": 8, "%m%d%Y": 8, "%y%m%d": 6, "%d%m%y": 6, "%Y%m": 6}
@@ -52,8 +52,9 @@ def read_dates(cells: pd.Series, date_format: str, periods: bool = True) -> np.n
 
     Args:
         cells: The column.
-        date_format: The format to try before those that cannot be mistaken.
-        periods: Whether a whole year or quarter is its middle, and `2022.1` can be October.
+        date_format: The format to try first, before the unambiguous ones.
+        periods: Whether to read years and quarters as their midpoints, and `2022.1` as October
+            where other cells look like `2022.01`.
     """
     if cells.dtype.kind == "M":
         days = (
@@ -64,12 +65,12 @@ def read_dates(cells: pd.Series, date_format: str, periods: bool = True) -> np.n
         )
         return np.where(np.isnat(days), np.nan, days.astype(float))
     codes, texts = _distinct(cells)
-    days = _parse_any(texts, [date_format, *_PLAIN])
-    return np.append(_placed(days, texts, date_format) if periods else days, np.nan)[codes]
+    days = _parse_any(texts, [date_format, *_UNAMBIGUOUS])
+    return np.append(_adjust_periods(days, texts, date_format) if periods else days, np.nan)[codes]
 
 
-def _placed(days: np.ndarray, texts: np.ndarray, date_format: str) -> np.ndarray:
-    """The days, with those of years, quarters and Octobers moved to where they belong."""
+def _adjust_periods(days: np.ndarray, texts: np.ndarray, date_format: str) -> np.ndarray:
+    """Move years and quarters to their midpoints, and `2022.1` to October where that is meant."""
     if date_format in ("year", "%Y") and not has_fractional_years(texts):
         middles = _parse_pattern([f"{text.removesuffix('.0')}-7-1" for text in texts], ISO)
         days = np.where(np.isnan(days + middles), days, middles)
@@ -83,7 +84,7 @@ def _placed(days: np.ndarray, texts: np.ndarray, date_format: str) -> np.ndarray
 
 
 def has_fractional_years(texts: Iterable[str]) -> bool:
-    """Beside `2013.25`, `2013` is the moment at which the year begins."""
+    """Whether any cell is like `2013.25`. If so, `2013` means the start of the year."""
     return any(re.fullmatch(r"\d{4}[.,]0*[1-9]\d*", text) for text in texts)
 
 
@@ -95,18 +96,18 @@ def _has_padded_months(texts: np.ndarray, expected: bool = False) -> bool:
 
 
 def infer_date_format(cells: pd.Series, flag: str = "--data.date_format") -> str | None:
-    """The format that reads the column, None if it holds no dates, or an error if two might."""
+    """Return the column's date format, or None if it holds no dates. Raise if two formats fit."""
     if cells.dtype.kind == "M":
         return ISO
     codes, texts = _distinct(cells)
     counts = np.bincount(codes[codes >= 0], minlength=len(texts)) * (texts != "")
-    plain = _parse_any(texts, _PLAIN)
+    plain = _parse_any(texts, _UNAMBIGUOUS)
     rest = np.isnan(plain) & (counts > 0)
-    readings = _past_readings(texts[rest])
+    readings = _readings_by_format(texts[rest])
     gained = {form: counts[rest][~np.isnan(days)].sum() for form, days in readings.items()}
     best = max(gained, key=lambda form: gained[form], default=ISO)
     if counts[~rest].sum() + gained.get(best, 0) <= 0.9 * counts.sum():
-        # Dates in both orders are still dates, and must not pass for something else.
+        # A mixture of day-first and month-first cells is still a column of dates.
         either = _parse_any(texts[rest], _ORDERED)
         if counts[~rest].sum() + counts[rest][~np.isnan(either)].sum() <= 0.9 * counts.sum():
             return None
@@ -114,14 +115,14 @@ def infer_date_format(cells: pd.Series, flag: str = "--data.date_format") -> str
         usual = texts[[np.argmax(counts * ~rest)]]
         if _DOTTED_MONTH.fullmatch(usual[0]) and _has_padded_months(texts):
             return _YEAR_DOT_MONTH
-        return next((form for form in _PLAIN if np.isfinite(_parse(usual, form))), ISO)
-    for rival, days in readings.items():
+        return next((form for form in _UNAMBIGUOUS if np.isfinite(_parse(usual, form))), ISO)
+    for alternative, days in readings.items():
         differs = ~np.isnan(days) & (days != readings[best])
-        mixed = rival == swap_order(best) and np.isnan(readings[best][differs]).any()
-        if differs.any() and (mixed or gained[rival] == gained[best]):
+        mixed = alternative == swap_order(best) and np.isnan(readings[best][differs]).any()
+        if differs.any() and (mixed or gained[alternative] == gained[best]):
             raise HpnetError(
                 f"Column {cells.name!r} has dates such as {texts[rest][differs][0]!r}, and the "
-                f"column does not settle whether they are {best} or {rival}. "
+                f"column does not settle whether they are {best} or {alternative}. "
                 f"Say which, as in {flag} {best}"
             )
     require(
@@ -138,19 +139,19 @@ def holds_dates(cells: pd.Series, date_format: str = ISO) -> bool:
     codes, texts = _distinct(cells)
     filled = codes[np.append(texts, "")[codes] != ""]
     worded = [form for form in _possible_formats(texts) if form.startswith(("words", "%b"))]
-    read = np.isfinite(_parse_any(texts, [date_format, *_PLAIN, *_ORDERED, *worded[:1]]))
+    read = np.isfinite(_parse_any(texts, [date_format, *_UNAMBIGUOUS, *_ORDERED, *worded[:1]]))
     return bool(read[filled].sum() > len(filled) / 2)
 
 
-def _past_readings(texts: np.ndarray) -> dict[str, np.ndarray]:
-    """Each format's days. Two-digit years leave the order open, but no sale is in the future."""
+def _readings_by_format(texts: np.ndarray) -> dict[str, np.ndarray]:
+    """Parse with each possible format. Future dates are dropped, which settles two-digit years."""
     soon = to_day("today") + DAYS_IN_YEAR
     readings = {form: _parse(texts, form) for form in _possible_formats(texts)}
     return {form: np.where(days < soon, days, np.nan) for form, days in readings.items()}
 
 
 def _possible_formats(texts: np.ndarray) -> list[str]:
-    """The formats to try on dates that no plain format reads."""
+    """Return the formats to try on the dates that no unambiguous format reads."""
     some = texts[:: len(texts) // 500 + 1]
     formats = _ORDERED + _NUMERIC if len(texts) else []
     if any(re.match(r"[01]\d\d(?:\d{4}$|\D)", text) for text in some):
@@ -166,7 +167,7 @@ def _possible_formats(texts: np.ndarray) -> list[str]:
 
 
 def _half_converted(converted: np.ndarray, written: np.ndarray) -> bool:
-    """Whether the true dates all fall on days 1 to 12, and those left as text all fall later."""
+    """Detect a spreadsheet's swap: its dates all have days 1 to 12, and the text later days."""
     early, late = (pd.to_datetime(d[~np.isnan(d)], unit="D").day for d in (converted, written))
     return len(early) >= 5 and early.max() <= 12 < late.min()
 
@@ -224,7 +225,7 @@ def _parse_counts(texts: np.ndarray, date_format: str) -> np.ndarray:
         return np.round((numbers - 1970) * DAYS_IN_YEAR + 0.01)
     if date_format == "excel":
         return np.where(numbers > 20_000, np.floor(numbers) - 25_569, np.nan)
-    # Seconds since 1970, or thousandths of them and so on: only one unit gives a recent date.
+    # The unit is seconds, milliseconds or finer, and only one of them gives a recent date.
     counts = np.where(numbers >= 1e8, numbers, np.nan)
     return np.floor(counts / 1000 ** np.floor(np.log10(counts / 1e8) / 3) / 86_400)
 

@@ -1,4 +1,4 @@
-"""Which decimal mark a column or a file uses, where `1,234` alone does not say."""
+"""Infers the decimal mark of a column or a file, since a cell such as `1,234` is ambiguous."""
 
 import re
 from collections.abc import Iterable
@@ -27,9 +27,10 @@ def given_decimal(options: FileOptions, name: str) -> str | None:
 
 
 def column_marks(cells: Iterable[Any]) -> dict[str | None, str]:
-    """`marks_shown`, with the mark that a column of numbers such as `51.000TL` implies.
+    """Extend `marks_shown` with the mark that a column of only ambiguous cells implies.
 
-    Money has no three decimals. Nor does a column go from `950` to `1.050` without a break.
+    Money does not have three decimals, so the point in `51.000TL` separates thousands. So does the
+    one in a column that runs from `950` straight on to `1.050`.
     """
     cells = list(cells)
     shown = marks_shown(cells)
@@ -50,7 +51,7 @@ def column_marks(cells: Iterable[Any]) -> dict[str | None, str]:
 
 
 def file_mark(table: pd.DataFrame) -> str | None:
-    """The mark of a table's text cells, or None if it has no text, shows both or leaves it open."""
+    """Return the decimal mark of a table's text cells, or None if they do not settle it."""
     marks = _marks(table)
     if not marks and (table.dtypes == STRING).any() and origin_of(table).delimiter != ";":
         return "."

@@ -31,7 +31,7 @@ _LONE_RETURN = re.compile(r"\r(?!\n|\Z)")
 def read_delimited(
     path: Path, options: FileOptions, cells: int
 ) -> Iterator[tuple[pd.DataFrame, int]]:
-    """Yield text cells in pieces of about `cells`, each with the file's count of rows."""
+    """Yield the table as text, in chunks of about `cells` cells, each with the file's row count."""
     with open_bytes(path) as file:
         content = file.read()
     require(content[:_HEAD_BYTES].strip(), "it is empty.")
@@ -69,7 +69,7 @@ def read_delimited(
 
 
 def _regular_table(content: bytes, delimiter: str, width: int) -> pd.DataFrame | None:
-    """Every row, if each has `width` cells and none is padded. Arrow is five times as fast."""
+    """Read with Arrow, which is faster, or return None if rows are ragged or cells are padded."""
     import pyarrow.csv
 
     padded = b" " in content and (b"\n " in content or f"{delimiter} ".encode() in content)
@@ -164,7 +164,7 @@ def _share_of_even_rows(rows: Rows) -> float:
 
 
 def _refuse_ragged(rows: Rows, first_row: int, width: int) -> None:
-    """Rows may omit their last cells, but many that are cut or shifted are no table."""
+    """Refuse a file with many truncated or shifted rows. Omitting trailing cells is allowed."""
     body = {at: row for at, row in enumerate(rows[first_row:], first_row + 1) if any(row)}
     short = {at: row for at, row in body.items() if len(row) < width}
     if len(short) <= max(2, 0.2 * len(body)):

@@ -1,4 +1,4 @@
-"""Writing files so that a failure never costs the previous version."""
+"""Writes files atomically, so that a failure never loses the previous version."""
 
 import json
 import os
@@ -75,7 +75,10 @@ def write_json(path: str | Path, content: Any) -> None:
 def check_output(path: str | Path, *inputs: str | Path, ending: str | None = None) -> None:
     """Refuse, before any work is done, an output path that is unusable or is one of the inputs.
 
-    `ending` is the usual one of an output that is no table, and so must not replace one.
+    Args:
+        path: The output.
+        *inputs: The files that it must not overwrite.
+        ending: The usual suffix of an output that is not a table. A table's suffix is then refused.
     """
     target = Path(path).resolve()
     require(

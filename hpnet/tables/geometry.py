@@ -40,7 +40,7 @@ def read_points(cells: pd.Series) -> np.ndarray:
 
 
 def _form(cell: Any) -> tuple[str, Any]:
-    """The reader for a cell, and what to give it."""
+    """Return the cell's format (`wkt`, `wkb`, `json` or ''), and the value to parse."""
     if not isinstance(cell, str):
         return "wkb" if isinstance(cell, bytes) else "", cell
     cell = cell.strip()
@@ -58,7 +58,7 @@ def _form(cell: Any) -> tuple[str, Any]:
 
 
 def geojson_to_wkt(text: str) -> str:
-    """The geometry as WKT, or the text itself if it is none."""
+    """Convert GeoJSON to WKT. Text that is not a geometry is returned unchanged."""
     import shapely
 
     shape = shapely.from_geojson(text, on_invalid="ignore")
@@ -74,7 +74,7 @@ def bytes_to_text(cell: bytes) -> str:
 
 
 def stated_unit(cell: Any) -> float | None:
-    """The metres in a unit of a geometry that names its reference system, as EWKT does."""
+    """Return the metres per unit of a geometry that names its reference system, as EWKT does."""
     named = _GEOMETRY.match(cell) if isinstance(cell, str) else None
     return metres_per_unit(int(named[1])) if named and named[1] else None
 

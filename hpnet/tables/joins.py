@@ -1,4 +1,4 @@
-"""Adding the columns of another table to the rows that share its key. No row is ever multiplied."""
+"""A many-to-one left join, which adds another table's columns and never duplicates a row."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Lookup:
     """A table reduced to one row for each key."""
 
     on: dict[str, str]
-    """The key columns: the other table's name for each, and this one's."""
+    """Maps each key column's name in the left table to its name in `rows`."""
     rows: pd.DataFrame
     counts: np.ndarray
     """How many different rows had each key."""

@@ -1,4 +1,4 @@
-"""Where the table sits in a grid of cells: below titles, under one or two rows of names."""
+"""Finds the table in a grid of cells: below any titles, under one or two header rows."""
 
 import itertools
 import re
@@ -57,7 +57,7 @@ def find_layout(rows: Rows, options: FileOptions) -> Layout:
         flag = options.flag("header_row")
         require(
             sum(map(is_numeric, rows[header])) < filled[header] / 2
-            and not _is_like_the_rest(rows[header:]),
+            and not _first_row_is_data(rows[header:]),
             f"row {header + 1} holds values where the column names should be. If there are no "
             f"names, give {flag} 0, and call the columns 1, 2, 3 and so on. Otherwise give the "
             f"row of the names with {flag}.",
@@ -76,20 +76,20 @@ def find_layout(rows: Rows, options: FileOptions) -> Layout:
     return Layout(names, header + 1 + _starts_with_second_header(body))
 
 
-def _tops_of_numbers(rows: Rows) -> list[str]:
+def _first_cells_of_number_columns(rows: Rows) -> list[str]:
     """The first row's cell in each column that is mostly numbers below it."""
     columns = itertools.zip_longest(*rows, fillvalue="")
     return [top for top, *rest in columns if sum(map(is_numeric, rest)) > len(rest) / 2]
 
 
-def _is_like_the_rest(rows: Rows) -> bool:
-    """Whether the first row has numbers over most number columns, as no row of names does."""
-    tops = [top for top in _tops_of_numbers(rows) if not is_missing(top)]
+def _first_row_is_data(rows: Rows) -> bool:
+    """Whether the first row has numbers in most number columns, which a header does not."""
+    tops = [top for top in _first_cells_of_number_columns(rows) if not is_missing(top)]
     return sum(map(is_numeric, tops)) > 0.6 * len(tops)
 
 
 def _starts_with_second_header(body: Rows) -> bool:
     """Whether the first row has words, such as translations or units, over every number column."""
-    tops = _tops_of_numbers(body)
+    tops = _first_cells_of_number_columns(body)
     words = [top for top in tops if not is_missing(top)]
     return len(words) >= min(2, len(tops)) > 0 and not any(re.match(r"\W*\d", w) for w in words)

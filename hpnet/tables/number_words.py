@@ -49,7 +49,7 @@ _STEMS = (
     r"hundred thousand [mb]illion (?:twen|thir|for|fif|six|seven|eigh|nine)t(?:y|ies) hundert"
     r" tausend honderd duizend miljo[en] milion тысяч миллион"
 )
-"""No other word holds these, so they mark a number whatever is joined to them."""
+"""No other word contains these, so any word that does is a number."""
 _PRICE_WORDS = (
     "sold sale price priced prices asking reduced listed offered offers guide valued appraised"
     " assessed closed low lower mid high upper only just now over under around about"
@@ -76,7 +76,7 @@ NUMBER_PART = re.compile(
         "[壹贰貳叁參肆伍陆陸柒捌玖拾佰仟] [일이삼사오육칠팔구십백천만억원]",
     )
 )
-"""Has other meanings alone, as in `half bath`, but is part of a number beside another."""
+"""Words that are part of a number only next to another, unlike `half` in `half bath`."""
 NUMBER = re.compile(
     _any_of(
         _CURRENCIES,

@@ -35,7 +35,7 @@ _MULTIPLES |= {"lakh": 1e5, "lac": 1e5, "crore": 1e7, "cr": 1e7}
 _MULTIPLES |= {"arab": 1e9, "bn": 1e9, "billion": 1e9, "만": 1e4, "млн": 1e6, "тыс": 1e3}
 _MULTIPLES |= {"juta": 1e6, "miliar": 1e9, "triệu": 1e6, "tỷ": 1e9}
 _MULTIPLES |= {"млрд": 1e9, "mln": 1e6, "mld": 1e9, "mrd": 1e9, "tys": 1e3, "tsd": 1e3, "萬": 1e4}
-# These are multiples only beside a currency: `mil` is a thousand reais, but a million crowns.
+# These multipliers depend on the currency: `mil` is a thousand reais, but a million crowns.
 _MULTIPLES_IN = {("l", "inr"): 1e5, ("l", "rs"): 1e5, ("mil", "r$"): 1e3, ("mi", "r$"): 1e6}
 _MULTIPLES_IN |= {("mil", "kč"): 1e6, ("tis", "kč"): 1e3, ("t", "kr"): 1e3, ("t", "eur"): 1e3}
 _HUNDRED_MILLIONS = re.compile(r"(\d+(?:\.\d+)?) ?([億亿억]) ?([\d,]*)[万萬만]?")
@@ -52,7 +52,7 @@ _ROUGHLY = re.compile(
     r"^(?:[Cc]a|(?i:circa|cca|ap+rox\w*?|about|around|env|environ|ok|około|около|ок)|[~≈±约約약])"
     r"\.? ?(?=\W?\d)|(?<=\S) ?(?:\(?(?i:ap+rox[a-z]*|circa|environ)\.?\)?|左右|程度)$"
 )
-# Normal text has `3½` as `31⁄2`, with a slash of its own. A plain `1/2` may be a floor of two.
+# NFKC turns `3½` into `31⁄2`, with a fraction slash. A plain `1/2` may mean floor 1 of 2.
 _FRACTION = re.compile(r"(?<![\d.,/])(?:(\d*) ?(\d)⁄(10|[2-9])|(\d+)[ -]([1-7])/([2348]))(?![\d/])")
 SEXAGESIMAL = re.compile(
     r"(?i)([-−NSEW]?) ?(\d{1,3}) ?[°o˚: ] ?([0-5]?\d(?:[.,]\d+)?)(?: ?['′’: ] ?"
@@ -155,7 +155,7 @@ def is_loosely_written(text: str) -> bool:
 
 
 def _without_fraction(text: str) -> tuple[str, int]:
-    """`3 1/2 baths` gives ('7 baths', 2), which shows no decimal mark that the file lacks."""
+    """`3 1/2 baths` gives ('7 baths', 2). This avoids adding a decimal mark of our own."""
     if found := _FRACTION.search(text):
         whole, above, below = (int(part or 0) for part in found.groups() if part is not None)
         if above < below:
@@ -195,7 +195,7 @@ def is_money(unit: str) -> bool:
 
 
 def decimal_mark(digits: str) -> str | None:
-    """The mark that these digits prove: '' if they have none, None if `1,234` leaves it open."""
+    """Return the decimal mark that the digits prove: '' if none, or None if it is ambiguous."""
     last = max(digits.rfind("."), digits.rfind(","))
     if last < 0:
         return ""
@@ -206,7 +206,7 @@ def decimal_mark(digits: str) -> str | None:
 
 
 def last_mark(digits: str) -> str:
-    """The one mark in digits that leave open what it means."""
+    """Return the only mark in ambiguous digits such as `1,234`."""
     return "," if "," in digits else "."
 
 
@@ -254,7 +254,7 @@ def is_area(unit: str) -> bool:
 
 
 def read_number(cell: Any, decimal: str = ".", unit: str = "", regional: bool = True) -> float:
-    """The cell's value; the middle of a range; NaN if it is no number or in an unrelated unit.
+    """Parse a cell. A range gives its midpoint, and other text or an unrelated unit gives NaN.
 
     Args:
         cell: Text or a number.
@@ -301,12 +301,12 @@ def _conversion(written: str, wanted: str, regional: bool) -> float:
 
 
 def plain_numbers(cells: pd.Series) -> np.ndarray | None:
-    """The column's values if it is numeric, or is text that needs no interpreting."""
+    """Return the values of a column that is numeric or casts directly to float, or else None."""
     if pd.api.types.is_numeric_dtype(cells):
         return cells.to_numpy(float, na_value=np.nan)
     if isinstance(cells.dtype, pd.StringDtype):
         texts = pa.array(cells)
-        # Arrow is slow to fail, so a few cells go first.
+        # Arrow is slow to fail on a long column, so try a few cells first.
         with suppress(ValueError):
             _cast(texts[:20])
             return _cast(texts)

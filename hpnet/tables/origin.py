@@ -12,17 +12,17 @@ import pandas as pd
 from hpnet.errors import listing
 
 ROWS_PER_SOURCE = 10**9
-"""The rows of the second file or sheet are numbered from this, those of the third from twice it."""
+"""The offset between the row indexes of consecutive files or sheets."""
 
 
 @dataclass
 class Origin:
-    """What reading found out about a table. It travels in the data frame's `attrs`."""
+    """What was learnt while reading a table. It is stored in the data frame's `attrs`."""
 
     sources: list[str] = field(default_factory=list)
     """The name of each file or sheet."""
     notes: list[str] = field(default_factory=list)
-    """What the user should hear, such as the rows that a join did not match."""
+    """Messages for the user, such as which rows a join did not match."""
     delimiter: str = ""
     metres_per_unit: float | None = None
     """The unit of projected geometry, where the file names its reference system."""

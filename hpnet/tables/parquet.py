@@ -14,7 +14,7 @@ from hpnet.tables.origin import Origin
 
 
 def read_parquet(path: Path, _: FileOptions, cells: int) -> Iterator[tuple[pd.DataFrame, int]]:
-    """Yield the table in pieces of about `cells` cells, each with the file's count of rows."""
+    """Yield the table in chunks of about `cells` cells, each with the file's row count."""
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(path) as file:
@@ -32,7 +32,7 @@ def read_parquet(path: Path, _: FileOptions, cells: int) -> Iterator[tuple[pd.Da
 
 
 def _exact(kind: pa.DataType) -> pd.api.extensions.ExtensionDtype | None:
-    """Keep the types that NumPy lacks. One missing cell must not round long identifiers."""
+    """Keep Arrow's type where NumPy's would lose data, as floats would round long identifiers."""
     if pa.types.is_string(kind) or pa.types.is_large_string(kind):
         return STRING
     usual = pa.types.is_floating, pa.types.is_timestamp, pa.types.is_dictionary, pa.types.is_null

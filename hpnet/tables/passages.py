@@ -37,7 +37,7 @@ _ITEM_BREAK = re.compile(r"[,|/、+]|['\"] ['\"]")
 _CHARACTERS_AT_ONCE = 1_000_000
 _LONGEST_WORD = 60
 _LEAD_IN = 5
-"""Up to so many words about a price, such as `priced in the mid`, go with their number."""
+"""Up to this many words before a number, such as `priced in the mid`, are dropped with it."""
 
 
 class _Kind(IntEnum):
@@ -54,7 +54,10 @@ class Passage:
 
     text: str
     tokens: bytes
-    """32-bit hashes, ending in a break. Empty if no word is left. Odd ones are characters."""
+    """32-bit hashes that end in a break, or empty if no word is left.
+
+    An odd hash is a single character of an unspaced script.
+    """
 
 
 BLANK = Passage("", b"")
@@ -98,7 +101,7 @@ def passage_pieces(passages: np.ndarray) -> Iterator[slice]:
 
 
 def pieces(lengths: list[int]) -> Iterator[slice]:
-    """Runs of rows that are short enough to work on at once, which bounds the memory."""
+    """Yield slices of rows that are short enough to process at once, which bounds the memory."""
     piece = np.cumsum(lengths, dtype=np.int64) // _CHARACTERS_AT_ONCE
     starts = [*np.flatnonzero(np.diff(piece, prepend=-1)).tolist(), len(lengths)]
     return map(slice, starts[:-1], starts[1:])
@@ -129,7 +132,7 @@ def _spelt_out(text: str) -> str:
 
 def _tokenise(texts: list[str]) -> tuple[pa.Array, np.ndarray, np.ndarray]:
     """Every token's word and hash, and where each text's tokens end."""
-    # Python reads each distinct run of characters once, and arrays do the rest.
+    # Python splits each distinct run of characters only once, and the rest is vectorised.
     runs = pc.utf8_split_whitespace(pa.array([text + " ." for text in texts], pa.large_string()))
     distinct = runs.flatten().dictionary_encode()
     split = pa.array(map(_split_run, distinct.dictionary.to_pylist()), pa.list_(pa.string()))
@@ -166,7 +169,7 @@ def _describe(word: str) -> tuple[int, int]:
 
 
 def _dropped(kinds: np.ndarray) -> np.ndarray:
-    """Every number, since any may be a price in some unit, with the words that call it one."""
+    """Mark every number, since any may be a price in some unit, and the words that introduce it."""
     numeric = kinds >= _Kind.NUMBER_PART
     dropped = (kinds == _Kind.NUMBER) | numeric & (np.roll(numeric, 1) | np.roll(numeric, -1))
     leading = dropped

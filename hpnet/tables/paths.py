@@ -62,7 +62,7 @@ def _files_of(given: str, skipped: set[Path]) -> list[TableFile]:
 
 
 def _is_table(file: Path) -> bool:
-    """Spark's markers, Excel's lock files and a folder's own notes are not."""
+    """Whether a file is a table, and not a Spark marker, an Excel lock file or a README."""
     hidden = any(part.startswith((".", "_", "~$")) for part in file.parts)
     return file.suffix.lower() in TABLES and not hidden and file.stem.lower() != "readme"
 

@@ -40,8 +40,8 @@ def read_table(
     """The whole table. Text files give text cells, so identifiers keep their leading zeros.
 
     Args:
-        path: Files, patterns or folders. Their rows are put one under another.
-        options: What not to detect.
+        path: Files, patterns or folders. Their rows are concatenated.
+        options: The format, where it is not to be detected.
         besides: Files that a folder or a pattern should not yield.
     """
     pieces: dict[int, list[pd.DataFrame]] = {}
@@ -57,9 +57,14 @@ def read_chunks(
     most_rows: int | None = None,
     besides: Iterable[Path] = (),
 ) -> Iterator[tuple[pd.DataFrame, int]]:
-    """Yield each file in pieces of about `cells` cells, each with the count of rows so far opened.
+    """Yield the files in chunks, each with the total rows of the files opened so far.
 
-    The other arguments are those of `read_table`, and `most_rows` is the most that are allowed.
+    Args:
+        path: Files, patterns or folders.
+        options: The format, where it is not to be detected.
+        cells: The approximate number of cells in a chunk.
+        most_rows: Raise if the files have more rows than this.
+        besides: Files that a folder or a pattern should not yield.
     """
     options = options or FileOptions()
     sources = _sources(find_files(path, besides), options)
@@ -147,7 +152,7 @@ def _naming(path: Path, options: FileOptions) -> Iterator[None]:
 
 
 def check_own_table(path: Path, first_columns: list[str]) -> None:
-    """Refuse to replace a table that goes beside an output, unless hpnet wrote it."""
+    """Refuse to overwrite a companion table of an output, unless hpnet wrote it."""
     if not path.exists():
         return
     try:

@@ -1,4 +1,4 @@
-"""Finding texts that are nearly the same, in time that grows only with their length (MinHash)."""
+"""Finds near-duplicate texts in linear time, with MinHash."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ _FEWEST_WORDS = 12
 """Shorter texts agree by chance."""
 _AGREEING_BANDS = 4
 _MOST_COPIES = 20
-"""A text that more rows share is a standard wording, and not one listing."""
+"""A text that more rows than this share is boilerplate, and not one listing."""
 MIXER = np.uint32(0x9E3779B1)
 
 
@@ -46,7 +46,7 @@ def copies(passages: np.ndarray) -> np.ndarray:
 
 
 def merged_groups(groups: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Each row's group, after the groups of each pair of rows have been made one."""
+    """Return each row's group, after merging the groups of each pair of rows."""
     if not len(pairs):
         return groups
     from scipy.sparse import coo_array

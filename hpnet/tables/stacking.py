@@ -1,4 +1,4 @@
-"""Putting tables one under another, though each writes its names, numbers and dates its own way."""
+"""Concatenates tables that may differ in their headers, decimal marks and date formats."""
 
 import re
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _SAMPLE_ROWS = 2000
 
 
 def stack(tables: Sequence[pd.DataFrame], options: FileOptions) -> pd.DataFrame:
-    """One table with every row of `tables`, which came from the files of one reading."""
+    """Concatenate the tables that one call to `read_table` read."""
     if len(tables) == 1:
         return tables[0]
     origin = origin_of(tables[0])
@@ -54,7 +54,7 @@ def source_of(table: pd.DataFrame) -> str:
 
 
 def with_same_names(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
-    """The tables, with names that differ only in case or spacing spelt as the first spells them."""
+    """Rename columns that differ only in case or spacing to the first table's spelling."""
     names = list(tables[0])
     renamed = [tables[0]]
     for table in tables[1:]:
@@ -79,7 +79,7 @@ def _with_clear_marks(tables: Sequence[pd.DataFrame], options: FileOptions) -> l
 
 
 def clear_marks(table: pd.DataFrame, mark: str | None, options: FileOptions) -> pd.DataFrame:
-    """The table with numbers such as `1,234` rewritten, so that no other file's mark applies."""
+    """Rewrite ambiguous numbers such as `1,234`, so that they read alike under either mark."""
     table = table.copy(deep=False)
     for name in table.columns[table.dtypes == STRING]:
         shown = column_marks(table[name].unique()[:_SAMPLE_ROWS])
@@ -94,14 +94,15 @@ def clear_marks(table: pd.DataFrame, mark: str | None, options: FileOptions) -> 
 
 def _reconcile_dates(tables: list[pd.DataFrame], name: str, options: FileOptions) -> None:
     """Rewrite a column's dates as YYYY-MM-DD, in place, if the tables write them differently."""
-    # Among many files, one of each look is enough to tell.
+    # With many files, it is enough to test one file of each cell pattern.
     heads = (table[name].head(50) for table in tables)
-    looks = {re.sub(r"\w+", "0", max(map(as_text, head))): head for head in heads}
-    if options.date_format or not any(map(holds_dates, list(looks.values())[:10])):
+    by_pattern = {re.sub(r"\w+", "0", max(map(as_text, head))): head for head in heads}
+    if options.date_format or not any(map(holds_dates, list(by_pattern.values())[:10])):
         return
     formats = set()
     for table in tables:
-        with suppress(HpnetError):  # One order of day and month in the other files settles it.
+        # An ambiguous file is settled later by the others' order of day and month.
+        with suppress(HpnetError):
             formats.add(infer_date_format(table[name]))
     for table in tables if len(formats - {None}) > 1 else []:
         try:

@@ -15,7 +15,7 @@ from hpnet.tables.paths import as_list
 
 
 def read_sheets(path: Path, options: FileOptions) -> dict[str, pd.DataFrame]:
-    """The tables on the chosen sheets or, if they have the same columns, on all that hold one."""
+    """Read the chosen sheets or, by default, every data sheet if all have the same columns."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum
 
     merges = path.suffix.lower() != ".ods"  # calamine finds none in OpenDocument files.

@@ -1,4 +1,4 @@
-"""Writing tables so that every cell survives, and text stays text when a spreadsheet opens them."""
+"""Writes tables without changing any cell, and so that spreadsheets keep text as text."""
 
 import codecs
 import io
@@ -52,7 +52,7 @@ class Style:
 
 
 def check_table_path(path: str | Path) -> None:
-    """Refuse a name whose ending is not that of a format that `write_table` writes."""
+    """Refuse a path whose suffix is not a format that `write_table` supports."""
     require(
         Path(path).suffix.lower() in TEXT | COMPRESSED | PARQUET | {".xlsx"},
         f"Cannot write a table to {path}. Use .csv, .csv.gz, .tsv, .parquet or .xlsx.",
@@ -105,7 +105,7 @@ def _quoted_rows(table: pd.DataFrame, delimiter: str) -> bytes:
 
 
 def _as_csv(cells: pd.Series, style: Style) -> pd.Series:
-    """Numbers with the style's mark, and an apostrophe before text that would run as a formula."""
+    """Apply the style's decimal mark, and put an apostrophe before text that is like a formula."""
     if cells.dtype.kind == "f" and style.decimal != ".":
         if style.quoted:
             cells = pa.array(cells).cast(pa.string()).to_pandas().set_axis(cells.index)
@@ -202,5 +202,5 @@ def _too_long_for_excel(cell: Any) -> bool:
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> int | None:
-    """Left to itself, xlsxwriter turns text such as `=1+1` and `{=A1}` into formulas."""
+    """Write a string as such. By default, xlsxwriter turns `=1+1` and `{=A1}` into formulas."""
     return sheet.write_string(row, column, text, *style) if text else None
