@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lightning.pytorch import Trainer
+from lightning.pytorch.accelerators import CUDAAccelerator
 from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from lightning.pytorch.plugins import TorchCheckpointIO
 from lightning.pytorch.plugins.environments import ClusterEnvironment, LightningEnvironment
@@ -77,6 +78,8 @@ def new_trainer(options: dict[str, Any]) -> Trainer:
         "enable_checkpointing": any(isinstance(each, Checkpoint) for each in callbacks),
     } | options
     options.update(callbacks=callbacks, plugins=plugins)
+    if options.get("accelerator", "auto") == "auto":  # Lightning's would also take MPS and TPUs.
+        options["accelerator"] = "cuda" if CUDAAccelerator.is_available() else "cpu"
     try:
         trainer = Trainer(**options)
     except (MisconfigurationException, TypeError, ValueError) as error:

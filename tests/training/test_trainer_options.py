@@ -3,10 +3,12 @@
 import inspect
 import json
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import torch
 from lightning.pytorch import Trainer
+from lightning.pytorch.accelerators import CUDAAccelerator, MPSAccelerator
 from lightning.pytorch.callbacks import EarlyStopping, ModelSummary, Timer
 from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.plugins import AsyncCheckpointIO
@@ -18,6 +20,7 @@ from hpnet import compare, fit
 from hpnet.data.simulation import simulate_market
 from hpnet.estimators.bridge import NetworkRegressor
 from hpnet.training.checkpoints import EpochCheckpoint
+from hpnet.training.trainer_options import new_trainer
 
 pytestmark = pytest.mark.filterwarnings("ignore:::lightning", "ignore:Anomaly Detection")
 SALES = simulate_market(301).sales
@@ -137,3 +140,22 @@ def test_any_other_option_is_refused(name, small_file, capsys):
     for main in fit.main, compare.main:
         message = refusal(main, [*small_file, *arguments({name: REFUSED[name]})], capsys)
         assert name in message or "one device" in message
+
+
+@pytest.mark.parametrize(
+    ("given", "cuda", "chosen"),
+    [
+        ({}, False, "cpu"),
+        ({"accelerator": "auto"}, False, "cpu"),
+        ({}, True, "cuda"),
+        ({"accelerator": "mps"}, False, "mps"),
+    ],
+)
+def test_mps_is_used_only_if_asked_for(given, cuda, chosen):
+    with (
+        patch.object(MPSAccelerator, "is_available", return_value=True),
+        patch.object(CUDAAccelerator, "is_available", return_value=cuda),
+        patch("hpnet.training.trainer_options.Trainer") as made,
+    ):
+        new_trainer(given)
+    assert made.call_args.kwargs["accelerator"] == chosen
