@@ -32,7 +32,7 @@ def load(path: str | Path, trusted: Iterable[str | type] | None = None) -> "Valu
     Returns:
         The `Valuer`, whose `predict` values a data frame of houses.
     """
-    from hpnet.valuation.model_file import load_valuer
+    from hpnet.valuation.loading import load_valuer
 
     return load_valuer(path, trusted)
 

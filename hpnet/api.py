@@ -33,7 +33,7 @@ from hpnet.tables.files import check_output
 from hpnet.tables.writing import check_table_path, write_table
 from hpnet.valuation import revaluation
 from hpnet.valuation.fitting import calibrated_valuer, final_valuer
-from hpnet.valuation.model_file import load_valuer
+from hpnet.valuation.loading import load_valuer
 from hpnet.valuation.outcome import Outcome
 from hpnet.valuation.scoring import Scorecard, score_new_sales
 from hpnet.valuation.terms import Terms

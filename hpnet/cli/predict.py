@@ -22,7 +22,7 @@ with quick_imports():
     from hpnet.tables.records import parse_records
     from hpnet.tables.writing import check_table_path, write_table
     from hpnet.valuation.file_valuation import FileValuation
-    from hpnet.valuation.model_file import load_valuer
+    from hpnet.valuation.loading import load_valuer
     from hpnet.valuation.terms import Terms
 
 _CELLS_AT_ONCE = 1_000_000

@@ -9,7 +9,7 @@ from hpnet.errors import HpnetError, require
 from hpnet.server.houses import RecordReader
 from hpnet.server.sales_search import SalesSearch
 from hpnet.server.settings import Settings
-from hpnet.valuation.model_file import load_valuer
+from hpnet.valuation.loading import load_valuer
 from hpnet.valuation.terms import Terms
 from hpnet.valuation.valuer import Valuer
 

@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from hpnet.errors import HpnetError
+from hpnet.valuation.optional import import_xgboost
 
 # A script's or a function's classes cannot be imported, but this process has them already.
 _NAMED: WeakValueDictionary[str, type] = WeakValueDictionary()
@@ -28,6 +29,8 @@ def import_class(path: str) -> Any:
     """From an installed package, the Python path or the working folder."""
     if path in _NAMED:
         return _NAMED[path]
+    if path.startswith("xgboost."):
+        import_xgboost()
     folder = str(Path.cwd())
     sys.path.append(folder)
     try:

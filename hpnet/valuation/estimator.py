@@ -11,9 +11,12 @@ import numpy as np
 from hpnet.errors import listing, require
 from hpnet.features.training_sales import Query
 from hpnet.valuation.design import Design
+from hpnet.valuation.inflation import Allowance, is_within_ratio
+from hpnet.valuation.optional import import_xgboost
 from hpnet.valuation.predictor import Prediction
 
 # Beyond what skops trusts by itself. These hold data, and call nothing that a file names.
+# `tree_checks` checks the indices of the three kinds of tree.
 TRUSTED_TYPES = [
     "hpnet.estimators.averager.AveragingRegressor",
     "hpnet.estimators.averager.PrincipalComponentAverager",
@@ -43,31 +46,27 @@ class StoredEstimator:
             import skops.io
 
             content = skops.io.dumps(estimator, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+            content = content if is_within_ratio(content) else skops.io.dumps(estimator)
             stored = cls("skops", np.frombuffer(content, np.uint8))
         vars(stored)["predict"] = estimator.predict
         return stored
 
+    @cached_property
+    def allowance(self) -> Allowance:
+        """What the content may unpack to. The file that it came from puts its own in this place."""
+        return Allowance(len(self.content), "The model file")
+
     def untrusted_types(self) -> list[str]:
         """The types in this estimator that a model file may not hold."""
-        if self.format == "xgboost":
-            return []
-        import skops.io
-
-        named = skops.io.get_untrusted_types(data=self.content.tobytes())
-        return [name for name in named if name not in TRUSTED_TYPES]
+        return [] if self.format == "xgboost" else _untrusted_types(self._inflated())
 
     def require_trusted(self) -> None:
-        untrusted = self.untrusted_types()
-        require(
-            not untrusted,
-            f"The model file holds code that hpnet does not trust: {listing(untrusted)}.",
-        )
+        _refuse(self.untrusted_types())
 
     @cached_property
     def predict(self) -> Any:
         if self.format == "xgboost":
-            import xgboost
-
+            xgboost = import_xgboost()
             booster = xgboost.Booster(model_file=bytearray(self.content))
             learner = json.loads(booster.save_config())["learner"]
             if learner["gradient_booster"]["name"] == "gblinear":  # It cannot predict in place.
@@ -75,8 +74,33 @@ class StoredEstimator:
             return booster.inplace_predict
         import skops.io
 
-        self.require_trusted()
-        return skops.io.loads(self.content.tobytes(), trusted=TRUSTED_TYPES).predict
+        from hpnet.valuation.tree_checks import trees_are_sound
+
+        content = self._inflated()
+        _refuse(_untrusted_types(content))
+        estimator = skops.io.loads(content, trusted=TRUSTED_TYPES)
+        require(
+            trees_are_sound(estimator),
+            f"{self.allowance.source} holds a tree whose indices are out of range, so it has been "
+            "altered. Do not trust it.",
+        )
+        return estimator.predict
+
+    def _inflated(self) -> bytes:
+        return self.allowance.inflated(self.content.tobytes())
+
+
+def _untrusted_types(content: bytes) -> list[str]:
+    import skops.io
+
+    named = skops.io.get_untrusted_types(data=content)
+    return [name for name in named if name not in TRUSTED_TYPES]
+
+
+def _refuse(untrusted: list[str]) -> None:
+    require(
+        not untrusted, f"The model file holds code that hpnet does not trust: {listing(untrusted)}."
+    )
 
 
 @dataclass

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import pkgutil
+import zipfile
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -15,8 +16,8 @@ import pandas as pd
 from hpnet.errors import HpnetError, require
 from hpnet.tables.files import replacing
 from hpnet.valuation.class_paths import class_path
-from hpnet.valuation.migration import completed, from_format_1
-from hpnet.valuation.valuer import Valuer
+from hpnet.valuation.inflation import Allowance
+from hpnet.valuation.spot_check import SpotCheck
 
 FORMAT_VERSION = 2
 # The only classes that a file can name. Changing a name or a field needs a new format version.
@@ -49,40 +50,50 @@ STORED = {
         "valuation.provenance": "Provenance",
         "features.construction": "Construction",
         "valuation.predictor": "Average Prediction",
+        "valuation.spot_check": "SpotCheck",
         "valuation.stored_network": "StoredNetwork",
         "valuation.valuer": "Valuer",
         "valuation.without_text": "WithoutText",
     }.items()
     for name in names.split()
 }
+Migrations = Mapping[int, Callable[[Any], Any]]
 
 
-def load_valuer(path: str | Path, trusted: Iterable[str | type] | str | None = None) -> Valuer:
-    """Open a model file. `trusted` names the user's own classes that it may import and run."""
-    valuer = load_content(path, trusted)
-    require(isinstance(valuer, Valuer), f"{path} is part of a comparison, not a model file.")
-    return valuer if valuer.provenance else completed(valuer)
-
-
-def save_content(content: Any, path: str | Path) -> None:
+def save_content(content: Any, path: str | Path, check: SpotCheck | None = None) -> None:
+    """Write plain values and `STORED` classes, with the values that a valuer must give again."""
     with replacing(path) as scratch, scratch.open("wb") as file:
-        _write(content, file)
+        _write(content, check, file)
 
 
 def load_content(path: str | Path, trusted: Iterable[str | type] | str | None = None) -> Any:
+    return load_parts(path, trusted, {})[0]
+
+
+def load_parts(
+    path: str | Path, trusted: Iterable[str | type] | str | None, migrations: Migrations
+) -> tuple[Any, SpotCheck | None]:
+    """A file's content, and its spot check if it has one.
+
+    Args:
+        path: The file.
+        trusted: The user's own classes that it may import and run.
+        migrations: For each earlier format, what turns its manifest's tree into the current one.
+    """
     require(
         Path(path).is_file(), f"There is no model file {path}. `hpnet fit --output` writes one."
     )
-    return _read(lambda: Path(path).open("rb"), str(path), trusted_paths(trusted))
+    allowance = Allowance(Path(path).stat().st_size, str(path))
+    return _read(Path(path), allowance, trusted_paths(trusted), migrations)
 
 
 def content_bytes(content: Any) -> bytes:
-    _write(content, file := io.BytesIO())
+    _write(content, None, file := io.BytesIO())
     return file.getvalue()
 
 
 def content_of(packed: bytes, source: str) -> Any:
-    return _read(lambda: io.BytesIO(packed), source, [])
+    return _read(io.BytesIO(packed), Allowance(len(packed), source), [], {})[0]
 
 
 def trusted_paths(trusted: Iterable[str | type] | str | None) -> list[str]:
@@ -98,24 +109,30 @@ def require_trust(path: str, trusted: Collection[str], source: object) -> None:
     )
 
 
-def _write(content: Any, file: IO[bytes]) -> None:
+def _write(content: Any, check: SpotCheck | None, file: IO[bytes]) -> None:
     writer = _Writer()
-    manifest = {"format": "hpnet", "version": FORMAT_VERSION, "content": writer.pack(content)}
-    np.savez(file, allow_pickle=False, manifest=_json_bytes(manifest), **writer.arrays)
+    manifest = {"format": "hpnet", "version": FORMAT_VERSION}
+    manifest |= {"content": writer.pack(content), "check": writer.pack(check)}
+    arrays: dict[str, Any] = {"manifest": _json_bytes(manifest)} | writer.arrays
+    np.savez(file, **arrays)
 
 
-def _read(opened: Callable[[], IO[bytes]], source: str, trusted: list[str]) -> Any:
+def _read(
+    file: Path | IO[bytes], allowance: Allowance, trusted: list[str], migrations: Migrations
+) -> tuple[Any, SpotCheck | None]:
+    source = allowance.source
     try:
-        with opened() as file, np.load(file, allow_pickle=False) as arrays:
-            manifest = json.loads(arrays["manifest"].tobytes())
+        with zipfile.ZipFile(file) as archive:
+            reader = _Reader(archive, allowance, trusted)
+            manifest = json.loads(reader.array("manifest").tobytes())
+            version, content = manifest["version"], manifest["content"]
             require(
-                manifest["version"] <= FORMAT_VERSION,
-                f"{source} was written by a newer hpnet (format {manifest['version']}). Upgrade.",
+                version <= FORMAT_VERSION,
+                f"{source} was written by a newer hpnet (format {version}). Upgrade.",
             )
-            content = manifest["content"]
-            return _Reader(arrays, source, trusted).unpack(
-                from_format_1(content) if manifest["version"] == 1 else content
-            )
+            if version < FORMAT_VERSION:  # A migration may change values, so nothing is checked.
+                return reader.unpack(migrations[version](content)), None
+            return reader.unpack(content), reader.unpack(manifest.get("check"))
     except HpnetError:
         raise
     except Exception as error:  # Damage can surface in zipfile, NumPy, JSON or a constructor.
@@ -161,9 +178,13 @@ class _Writer:
 
 
 class _Reader:
-    def __init__(self, arrays: Mapping[str, np.ndarray], source: str, trusted: list[str]) -> None:
-        self._arrays, self._source, self._trusted = arrays, source, trusted
+    def __init__(self, archive: zipfile.ZipFile, allowance: Allowance, trusted: list[str]) -> None:
+        self._archive, self._allowance, self._trusted = archive, allowance, trusted
         self._built: dict[str, Any] = {}
+
+    def array(self, name: str) -> np.ndarray:
+        content = self._allowance.read(self._archive, f"{name}.npy")
+        return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
 
     def unpack(self, packed: Any) -> Any:
         match packed:
@@ -175,12 +196,14 @@ class _Reader:
                     self._built[key] = pkgutil.resolve_name(STORED[name])(**arguments)
                     if name == "StoredNetwork":
                         self._admit(self._built[key])
+                    if name == "StoredEstimator":
+                        self._built[key].allowance = self._allowance
                 return self._built[key]
             case {"texts": texts, "codes": codes}:
-                labels = np.array(json.loads(self._arrays[texts].tobytes()), dtype=object)
-                return labels[self._arrays[codes]]
+                labels = np.array(json.loads(self.array(texts).tobytes()), dtype=object)
+                return labels[self.array(codes)]
             case {"array": name}:
-                return self._arrays[name]
+                return self.array(name)
             case {"dict": content}:
                 return {key: self.unpack(item) for key, item in content.items()}
             case list():
@@ -190,7 +213,7 @@ class _Reader:
     def _admit(self, network: Any) -> None:
         """A user's own class is imported only if trusted, and then at once, to fail early."""
         if not network.is_stock:
-            require_trust(network.kind, self._trusted, self._source)
+            require_trust(network.kind, self._trusted, self._allowance.source)
             network.module  # noqa: B018
 
 

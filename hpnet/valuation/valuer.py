@@ -28,10 +28,12 @@ from hpnet.valuation.evidence import Explanation, explain, fit_rates
 from hpnet.valuation.filling import Filling
 from hpnet.valuation.increasing import Increasing
 from hpnet.valuation.memory import Memory
+from hpnet.valuation.model_file import save_content
 from hpnet.valuation.novelty import Familiarity, Novelty
 from hpnet.valuation.predictor import Prediction, Predictor
 from hpnet.valuation.provenance import Provenance
 from hpnet.valuation.rates import Rates
+from hpnet.valuation.spot_check import SpotCheck
 from hpnet.valuation.terms import REJECTED, Terms
 from hpnet.valuation.warnings import USELESS_FSD, Reason, Warnings, confidence, warning_texts
 from hpnet.valuation.without_text import WithoutText
@@ -148,9 +150,7 @@ class Valuer:
         Args:
             path: The file to write, usually ending in `.hpnet`.
         """
-        from hpnet.valuation.model_file import save_content
-
-        save_content(self, path)
+        save_content(self, path, SpotCheck.of(self.model_values, self.past))
 
     def read(
         self, frame: pd.DataFrame, reading: FileOptions | None = None, terms: Terms | None = None

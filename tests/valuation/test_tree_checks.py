@@ -1,0 +1,101 @@
+"""A tree with an index out of range is refused before scikit-learn follows it."""
+
+import copy
+
+import numpy as np
+import pytest
+from sklearn.ensemble import (
+    BaggingRegressor,
+    GradientBoostingRegressor,
+    HistGradientBoostingRegressor,
+    RandomForestRegressor,
+)
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
+from sklearn.tree import DecisionTreeRegressor
+
+from hpnet import HpnetError
+from hpnet.valuation.estimator import StoredEstimator
+
+X = np.random.default_rng(0).normal(size=(200, 3))
+Y = X[:, 1] * X[:, 2]
+MODELS = {
+    "forest": RandomForestRegressor(2, max_depth=3, random_state=0),
+    "best first": DecisionTreeRegressor(max_leaf_nodes=6, random_state=0),
+    "boosting": GradientBoostingRegressor(n_estimators=2, random_state=0),
+    "histogram": HistGradientBoostingRegressor(max_iter=2),
+    "neighbours": KNeighborsRegressor(algorithm="kd_tree"),
+    "wider": make_pipeline(PolynomialFeatures(), DecisionTreeRegressor(max_depth=2)),
+    "narrower": BaggingRegressor(n_estimators=2, max_features=2, random_state=0),
+}
+
+
+def fitted(name):
+    return copy.deepcopy(MODELS[name]).fit(X, Y)
+
+
+def reopened(model):
+    stored = StoredEstimator.of(model)
+    return StoredEstimator(stored.format, stored.content).predict
+
+
+def assert_refused(model):
+    with pytest.raises(HpnetError, match="indices are out of range"):
+        reopened(model)
+
+
+def set_root(tree, field, value):
+    state = tree.__getstate__()
+    state["nodes"] = state["nodes"].copy()
+    state["nodes"][field][0] = value
+    tree.__setstate__(state)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_sound_trees_open(name):
+    model = fitted(name)
+    np.testing.assert_array_equal(reopened(model)(X), model.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("left_child", 15), ("left_child", 0), ("right_child", -1), ("feature", 3), ("feature", -2)],
+)
+def test_a_forests_indices(field, value):
+    model = fitted("forest")
+    set_root(model.estimators_[1].tree_, field, value)
+    assert_refused(model)
+
+
+def test_a_boosted_tree_cannot_claim_more_columns_than_it_is_given():
+    model = fitted("boosting")
+    model.estimators_[1, 0].n_features_in_ = 100
+    set_root(model.estimators_[1, 0].tree_, "feature", 50)
+    assert_refused(model)
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("left", 999), ("right", 0), ("feature_idx", 3), ("is_categorical", 1)]
+)
+def test_histogram_boostings_indices(field, value):
+    model = fitted("histogram")
+    model._predictors[1][0].nodes[field][0] = value
+    assert_refused(model)
+
+
+def test_histogram_boosting_cannot_skip_the_check_of_its_input():
+    model = fitted("histogram")
+    model._in_fit = True
+    assert_refused(model)
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [(None, 200), (None, -1), ("idx_end", 201), ("idx_start", -1), ("is_leaf", 0)],
+)
+def test_a_search_trees_indices(field, value):
+    model = fitted("neighbours")
+    _, order, nodes, _ = model._tree.get_arrays()
+    (nodes[field] if field else order)[-1] = value
+    assert_refused(model)
