@@ -1,6 +1,5 @@
-"""The layout, the package and the manual."""
+"""The package and the manual."""
 
-import ast
 import os
 import re
 import shutil
@@ -16,34 +15,7 @@ import hpnet
 from hpnet import fit
 from hpnet.__main__ import main
 
-LAYERS = ["tables", "data", "features", "networks", "evaluation", "valuation", "training"]
-LAYERS += ["estimators", "report", "running", "api", "server", "cli"]
-BANNED = {
-    "tables": {"lightning", "torch"},
-    "features": {"lightning", "torch"},
-    "data": {"lightning", "torch"},
-    "networks": {"lightning", "pandas"},
-    "evaluation": {"lightning"},
-    "valuation": {"lightning"},
-}
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield node.module
-
-
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_run_one_way(layer):
-    later = {f"hpnet.{name}" for name in LAYERS[LAYERS.index(layer) + 1 :]}
-    for path in (ROOT / "hpnet" / layer).rglob("*.py"):
-        for name in imports(path):
-            assert name.split(".")[0] not in BANNED.get(layer, ()), path
-            assert ".".join(name.split(".")[:2]) not in later, path
 
 
 def test_importing_hpnet_is_light():

@@ -41,7 +41,7 @@ _MODEL_HELP = (
 )
 _TRAINER_HELP = {
     "max_epochs": "The number of epochs. The default depends on the number of sales.",
-    "accelerator": "cpu, gpu or auto.",
+    "accelerator": "cpu, cuda or auto. auto takes a CUDA GPU if there is one, or else the CPU.",
     "devices": "How many devices to train on.",
     "precision": "32, bf16-mixed or 16-mixed.",
     "default_root_dir": "The folder that holds lightning_logs/.",
@@ -170,7 +170,7 @@ def _network(name: str) -> dict[str, Any]:
 def _with_class_path(config: str) -> str:
     """Return the config's text with its model name replaced by a class path, or else its path."""
     try:
-        content = yaml.safe_load(Path(config).read_text())
+        content = yaml.safe_load(Path(config).read_text(encoding="utf-8-sig"))
         model = content["model"]
         given = {"class_path": model} if isinstance(model, str) else model
         name = given["class_path"]
@@ -204,7 +204,7 @@ def _with_checkpoint(arguments: list[str]) -> list[str]:
         first += ["--data.rules_of", "0.2"]  # Its weights need release 0.2's reading.
     saved, options = saved_model(checkpoint)
     # A checkpoint must not cause an import: the user or the run's config has to name the class.
-    named = [found.model, *(config.read_text().split() if "--config" in first else [])]
+    named = [found.model, *(config.read_bytes().decode().split() if "--config" in first else [])]
     if saved and (is_stock(saved) or saved in named):
         # The defaults may have changed since the checkpoint was written.
         options = accepted_options(import_class(saved), options)

@@ -23,7 +23,7 @@ def source_of(kind: type) -> str:
     if found := getattr(__import__(package), "__version__", None):
         return str(found)
     with contextlib.suppress(OSError, TypeError):
-        return Path(inspect.getfile(kind)).read_text(errors="replace")
+        return Path(inspect.getfile(kind)).read_text(encoding="utf-8", errors="replace")
     return ""
 
 

@@ -13,11 +13,10 @@ from hpnet.errors import HpnetError
 from hpnet.features.papers.attribute_options import AttributeOptions, require_choice
 from hpnet.features.papers.attributes import Attributes, interpolated, without_dearest
 from hpnet.features.training_sales import TrainingSales
-from hpnet.training.batches import Batch
 from hpnet.training.papers import gan_quality
 from hpnet.training.papers.gan import Gan, GanOptions
 from hpnet.training.regressor import Regressor, weighted_mean
-from hpnet.training.trainable import SALES
+from hpnet.training.trainable import SALES, Batch
 from hpnet.valuation.attributes import AttributePredictor
 from hpnet.valuation.stored_network import StoredNetwork
 

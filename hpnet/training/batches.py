@@ -1,15 +1,12 @@
 """Batches of named tensors, cut from tables that stay on the device."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import torch
 
-if TYPE_CHECKING:
-    from hpnet.training.regressor import Regressor
-    from hpnet.training.trainable import Trainable
+from hpnet.training.regressor import Regressor
+from hpnet.training.trainable import Batch, Trainable
 
-Batch = dict[str, torch.Tensor]
 _HELD_OUT_BATCH = 1024
 _PROBED_ROWS = 512
 
@@ -20,7 +17,7 @@ class TrainingBatches:
     Ranks share each batch between them, so any number of devices takes the same steps.
     """
 
-    def __init__(self, module: "Trainable") -> None:
+    def __init__(self, module: Trainable) -> None:
         self.module = module
 
     def __len__(self) -> int:
@@ -43,7 +40,7 @@ class TrainingBatches:
 class HeldOutBatches:
     """Every row on exactly one rank. Lightning's own sampler would repeat some to even them up."""
 
-    def __init__(self, module: "Regressor", part: str) -> None:
+    def __init__(self, module: Regressor, part: str) -> None:
         self.module, self.part = module, part
 
     def __len__(self) -> int:

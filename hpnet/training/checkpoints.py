@@ -73,7 +73,7 @@ def data_options_of(path: str | Path) -> dict[str, Any]:
         checkpoint["hpnet"]["version"] <= 2 and config.is_file(),
         f"{path} does not say how its sales were read, and there is no {config}.",
     )
-    return yaml.safe_load(config.read_text())["data"] | {"rules_of": "0.2"}
+    return yaml.safe_load(config.read_text(encoding="utf-8"))["data"] | {"rules_of": "0.2"}
 
 
 def config_beside(path: str | Path) -> Path:

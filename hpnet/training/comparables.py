@@ -13,8 +13,8 @@ from hpnet.errors import require
 from hpnet.features.training_sales import TrainingSales
 from hpnet.networks.comparables import Appraisal, Sales, Subjects
 from hpnet.networks.muon import MuonAdamW
-from hpnet.training.batches import Batch
 from hpnet.training.regressor import Regressor, weighted_mean
+from hpnet.training.trainable import Batch
 from hpnet.valuation.comparables import ComparablesPredictor, Comparison
 from hpnet.valuation.stored_network import StoredNetwork
 

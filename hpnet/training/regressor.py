@@ -18,11 +18,11 @@ from hpnet.errors import HpnetError, require
 from hpnet.evaluation.metrics import PriceScores
 from hpnet.features.training_sales import TrainingSales
 from hpnet.training import tensorboard
-from hpnet.training.batches import Batch
 from hpnet.training.checkpoints import close_epoch
 from hpnet.training.migration import migrate
 from hpnet.training.network_module import NetworkModule, Weights
 from hpnet.training.schedule import OneCycle
+from hpnet.training.trainable import Batch
 from hpnet.valuation.class_paths import class_path
 from hpnet.valuation.fitting import calibrated_valuer, final_valuer
 from hpnet.valuation.predictor import Predictor

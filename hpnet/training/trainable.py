@@ -12,9 +12,9 @@ from torch import Tensor
 
 from hpnet.errors import HpnetError, require
 from hpnet.features.dataset import Dataset
-from hpnet.training.batches import Batch
 from hpnet.training.migration import CHECKPOINT_VERSION
 
+Batch = dict[str, Tensor]
 History = dict[str, list[tuple[float, float]]]
 SALES = "sales, or the way they are read and split,"
 

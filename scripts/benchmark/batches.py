@@ -16,9 +16,10 @@ from torch.utils.data import DataLoader, TensorDataset
 from hpnet.data.options import DataOptions
 from hpnet.data.simulation import simulate_market
 from hpnet.features.dataset import Dataset, load_dataset
-from hpnet.training.batches import Batch, TrainingBatches
+from hpnet.training.batches import TrainingBatches
 from hpnet.training.fitting import Training
 from hpnet.training.registry import build_model
+from hpnet.training.trainable import Batch
 
 EPOCHS = 4
 

@@ -20,8 +20,8 @@ from hpnet.networks.papers.full_batch import (
 )
 from hpnet.networks.papers.tansig import ACTIVATIONS
 from hpnet.training.attribute_regressor import AttributeRegressor
-from hpnet.training.batches import Batch
 from hpnet.training.papers.gan import GanOptions
+from hpnet.training.trainable import Batch
 
 _OPTIMIZERS = {"traingdx": Traingdx, "traingd": GradientDescent, "adam": FullBatchAdam}
 _SCORED_EPOCHS = 40

@@ -18,10 +18,10 @@ from hpnet.features.papers.attribute_options import require_choice
 from hpnet.features.papers.attributes import without_dearest
 from hpnet.features.papers.row_coding import RowCoding
 from hpnet.networks.papers.gan import TableGan, moment_loss, moments
-from hpnet.training.batches import Batch, TrainingBatches
+from hpnet.training.batches import TrainingBatches
 from hpnet.training.checkpoints import AtomicCheckpointIO, EpochCheckpoint
 from hpnet.training.progress import RunProgress, quiet_lightning
-from hpnet.training.trainable import Trainable
+from hpnet.training.trainable import Batch, Trainable
 
 _STEPS_PER_EPOCH = 100
 _AVERAGED_SHARE = 0.1
