@@ -1,6 +1,2 @@
-#!/bin/bash
-# Sets everything up, then trains on a simulated market and values five of its houses.
-set -euo pipefail
-cd "$(dirname "$0")/.."
-scripts/setup.sh
-.venv/bin/hpnet demo "$@"
+#!/bin/sh
+exec "${PYTHON:-python3}" "$(dirname "$0")/run.py" demo "$@"

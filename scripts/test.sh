@@ -1,6 +1,2 @@
-#!/bin/bash
-# Sets everything up, then runs the tests. Arguments go to pytest.
-set -euo pipefail
-cd "$(dirname "$0")/.."
-scripts/setup.sh
-OMP_NUM_THREADS=1 .venv/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
+#!/bin/sh
+exec "${PYTHON:-python3}" "$(dirname "$0")/run.py" test "$@"
