@@ -19,6 +19,7 @@ _PATTERNS = {
     "built": r"buil[dt]|blt|constr|baujahr|bouwjaar|bygg|costruz|budow"
     r"|건축|建成|建築|建筑|постройк",
     "bathrooms": r"bath|\bbad|bagni|baños|卫",
+    "rooms": r"room|\bbeds?\b|\bbdrms?\b|zimmer",
     "land": r"\b(p?lot|land|grundstück|terrain|tomt)\b",
     "place": r"zip|post ?code|postal|district|tract|ward|neighbou?rhood|nbhd|borough|town|city",
     "viewing": r"open house|viewing|showing",

@@ -17,7 +17,7 @@ from hpnet.tables.files import check_output
 from hpnet.tables.origin import Origin, origin_of
 from hpnet.tables.reading import check_own_table
 from hpnet.tables.writing import Style, write_table
-from hpnet.valuation.evidence import Explanation, explain
+from hpnet.valuation.evidence import Explanation
 from hpnet.valuation.file_valuation import FileValuation
 from hpnet.valuation.sheet import Sheet, sheets_of
 
@@ -68,7 +68,7 @@ def write_explanations(
             valued = []
             for rows in (slice(at, at + step) for at in range(0, len(houses), step)):
                 found = valuer.appraise(houses[rows], terms)
-                explanation = explain(valuer, found, terms)
+                explanation = valuer.itemised(found, terms)
                 own = {reason: mask[rows] for reason, mask in warnings.items()}
                 valued.append(valuer.columns(found, terms, own))
                 if sum(map(len, values)) + len(houses) <= MOST_PAGES:

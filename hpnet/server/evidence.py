@@ -3,32 +3,38 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from hpnet.data.houses import Houses
 from hpnet.report.valuation_page import Letterhead, valuation_fragment
 from hpnet.server.houses import Record, read_strictly
 from hpnet.server.served_model import ServedModel
-from hpnet.valuation.evidence import FOR_ATTRIBUTE, Explanation, attribute_texts, explain
-from hpnet.valuation.sheet import sheets_of
+from hpnet.valuation.evidence import FOR_ATTRIBUTE, Explanation
+from hpnet.valuation.sheet import attribute_texts, sheets_of
 from hpnet.valuation.terms import Terms
 
 
 def evidence_records(model: ServedModel, terms: Terms, records: list[Record]) -> list[Record]:
-    """Each house's output columns, own value and allowance, and its comparables."""
+    """Each house's output columns, the parts of its estimate, and its comparables."""
     if not records:
         return []
     _, _, explanation, values = _explained(model, terms, records)
-    answers = values.assign(own_value=explanation.own_value, allowance=explanation.allowance)
+    indicated = explanation.indicated_value
+    answers = values.assign(
+        indicated_value=np.where(np.isnan(indicated), np.array(None), indicated),
+        own_value=explanation.own_value,
+        unexplained=explanation.unexplained,
+    )
     houses = [
         answer | {"rejected": list(terms.reject), "comparables": []}
         for answer in answers.to_dict("records")
     ]
-    cited = explanation.comparables
+    cited, adjusted = explanation.comparables, model.valuer.adjuster.attributes
     texts = attribute_texts(model.valuer, model.valuer.past.sales[cited["sale"].to_numpy()])
     for at, sale in enumerate(json.loads(cited.drop(columns="sale").to_json(orient="records"))):
         sale["attributes"] = {name: cells[at] for name, cells in texts.items()}
-        sale["attribute_adjustments"] = {name: sale.pop(FOR_ATTRIBUTE + name) for name in texts}
+        sale["attribute_adjustments"] = {name: sale.pop(FOR_ATTRIBUTE + name) for name in adjusted}
         houses[sale.pop("house")]["comparables"].append(sale)
     return houses
 
@@ -47,4 +53,4 @@ def _explained(
     valuer, frame = model.valuer, model.reader.frame(records)
     houses, warnings = read_strictly(valuer, frame, terms)
     found = valuer.appraise(houses, terms)
-    return frame, houses, explain(valuer, found, terms), valuer.columns(found, terms, warnings)
+    return frame, houses, valuer.itemised(found, terms), valuer.columns(found, terms, warnings)

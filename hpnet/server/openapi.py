@@ -33,7 +33,8 @@ def describe_api(app: FastAPI, valuer: Valuer, needs_token: bool) -> dict[str, A
         title="hpnet", version=valuer.provenance.identifier, routes=app.routes
     )
     components, value = description.setdefault("components", {}), _value(valuer)
-    evidence: dict[str, Any] = {"own_value": _AMOUNT, "allowance": _AMOUNT}
+    evidence: dict[str, Any] = {"indicated_value": {"type": ["number", "null"]}}
+    evidence |= {"own_value": _AMOUNT, "unexplained": _AMOUNT}
     evidence["rejected"] = {"type": "array", "items": _TEXT}
     components.setdefault("schemas", {}).update(
         House={"type": "object", "properties": _house(valuer), "minProperties": 1},
@@ -84,5 +85,5 @@ def _comparables(valuer: Valuer) -> dict[str, Any]:
     sale |= {f"{name}_km": {"type": ["number", "null"]} for name in ("distance", "east", "north")}
     sale |= dict.fromkeys(amounts, _AMOUNT)
     sale["attributes"] = _object(dict.fromkeys(names, _TEXT))
-    sale["attribute_adjustments"] = _object(dict.fromkeys(names, _AMOUNT))
+    sale["attribute_adjustments"] = _object(dict.fromkeys(valuer.adjuster.attributes, _AMOUNT))
     return {"type": "array", "items": _object(sale)}

@@ -12,7 +12,7 @@ from hpnet.data.headers import suggests
 from hpnet.data.schema import street_of
 from hpnet.tables.cells import STRING, map_distinct
 from hpnet.tables.dates import to_dates
-from hpnet.valuation.evidence import attribute_texts
+from hpnet.valuation.sheet import attribute_texts
 from hpnet.valuation.terms import sale_names
 from hpnet.valuation.valuer import Valuer
 

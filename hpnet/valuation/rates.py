@@ -1,7 +1,7 @@
 """Adjustment rates: what a place, and each value of each attribute, adds to log value.
 
-They are an additive model of the valuer's own values of past sales, taken before any comparison.
-So one rate serves every comparable, and no comparable's price moves its own adjustments.
+They are an additive model of the valuer's values of past sales, fitted to the differences between
+neighbours, so that an attribute is not credited with the area in which it is common.
 """
 
 from dataclasses import dataclass
@@ -14,14 +14,13 @@ from hpnet.data.houses import Houses
 from hpnet.features.encoding import Encoding
 from hpnet.features.hedonic import spread_out
 
-SAMPLE_ROWS = 12_000
 _NEIGHBOURS = 16
 _MOST_PIECES = 6
 _MOST_TERMS = 600
 _ROUNDS = 4
 _SHRINKAGE = 3.0
 _STIFFNESS = 0.003
-_LEAST_SLOPE = 0.002
+LEAST_SLOPE = 0.002
 """In log value for a standard deviation: more of a rising attribute is always worth a little."""
 
 
@@ -54,7 +53,7 @@ class Rates:
     words: np.ndarray
     """The slope of each number that stands for the texts."""
     levels: list[np.ndarray]
-    """For each category, the premium of each level."""
+    """For each category, the premium of each level over a typical one."""
     surface: Surface | None
     local: np.ndarray
     """For each of the surface's places, the value that the attributes leave unexplained."""
@@ -64,15 +63,20 @@ class Rates:
 
     @classmethod
     def fit(
-        cls, houses: Houses, values: np.ndarray, encoding: Encoding, rising: set[int], stand_in: int
+        cls,
+        houses: Houses,
+        values: np.ndarray,
+        encoding: Encoding,
+        floors: dict[int, float],
+        stand_in: int,
     ) -> "Rates":
         """Fit the rates to some houses' values.
 
         Args:
             houses: A sample of the past sales, as the model reads them.
-            values: The log value of each, before any comparison and on one date.
+            values: The log value of each, with the market's level taken out.
             encoding: The training rows' encoding.
-            rising: The positions of the numbers of which more is never worth less.
+            floors: The least slope of each number of which more is never worth less.
             stand_in: The category that places a house with no coordinates, or -1.
         """
         encoded, codes = encoding.attributes(houses).astype(float), encoding.codes(houses)
@@ -95,10 +99,11 @@ class Rates:
 
         contrasts = contrast(design)
         gram = contrasts.T @ contrasts + _penalty(owner, design.shape[1], len(houses))
-        bounded = np.flatnonzero(np.isin(owner, list(rising)))
+        least = np.full(design.shape[1], -np.inf)
+        least[: len(owner)] = [floors.get(at, -np.inf) for at in owner]
         levels, rest = [np.zeros(len(each)) for each in encoding.levels], values.astype(float)
         for _ in range(_ROUNDS):
-            slopes = _solve_rising(gram, contrasts.T @ contrast(rest), bounded)
+            slopes = _solve_rising(gram, contrasts.T @ contrast(rest), least)
             explained = design @ slopes
             for premium, column in zip(levels, codes.T, strict=True):
                 counts = np.bincount(column, minlength=len(premium))
@@ -106,6 +111,8 @@ class Rates:
                 step = (sums - _SHRINKAGE * premium) / (counts + _SHRINKAGE)
                 premium += step
                 rest -= step[column]
+        for premium, column in zip(levels, codes.T, strict=True):
+            premium -= premium[column].mean()
         local = rest - explained
         local -= local.mean()
         areas = codes[:, stand_in] if stand_in >= 0 else np.zeros(len(houses), dtype=int)
@@ -156,12 +163,12 @@ def _penalty(owner: np.ndarray, terms: int, rows: int) -> np.ndarray:
     return _STIFFNESS * rows * (bends.T @ bends + 0.1 * np.eye(terms))
 
 
-def _solve_rising(gram: np.ndarray, moments: np.ndarray, bounded: np.ndarray) -> np.ndarray:
-    """Least squares, with each bounded slope that would fall held at the least slope."""
+def _solve_rising(gram: np.ndarray, moments: np.ndarray, least: np.ndarray) -> np.ndarray:
+    """Least squares, with each slope that would fall below its least held there."""
     free = np.ones(len(moments), dtype=bool)
     while True:
-        slopes = np.where(free, 0, _LEAST_SLOPE)
+        slopes = np.where(free, 0, least)
         slopes[free] = np.linalg.solve(gram[np.ix_(free, free)], (moments - gram @ slopes)[free])
-        if not len(falling := bounded[slopes[bounded] < _LEAST_SLOPE]):
+        if not (falling := slopes < least).any():
             return slopes
         free[falling] = False

@@ -11,7 +11,7 @@ from hpnet.data.houses import Houses
 from hpnet.tables.cells import words
 from hpnet.tables.dates import to_dates
 from hpnet.tables.origin import Origin
-from hpnet.valuation.evidence import FOR_ATTRIBUTE, Explanation, attribute_texts
+from hpnet.valuation.evidence import FOR_ATTRIBUTE, Explanation
 from hpnet.valuation.phrases import house_phrases
 from hpnet.valuation.terms import Terms, sale_names
 from hpnet.valuation.valuer import Valuer
@@ -26,7 +26,8 @@ class Grid:
     """The comparables that count most, one to a column."""
 
     sales: list[dict[str, Any]]
-    """Their rows of `Explanation.comparables`, with `net` and `gross` as shares of the price."""
+    """Their rows of `Explanation.comparables`, with `net` and `gross` as shares of the price,
+    and `share` of all the comparables' weight."""
     cells: dict[str, list[str]]
     """The attributes that have a line."""
     adjustments: np.ndarray
@@ -48,9 +49,14 @@ class Sheet:
     grid: Grid
     others: pd.DataFrame
     """The comparables that are not in the grid."""
+    others_price: float
+    """The weighted mean of their adjusted prices."""
     parts: np.ndarray
-    """The own value, each grid sale's direct effect, the others' together, and the allowance."""
+    """The indicated value, the step toward the own value, and what is left unexplained."""
+    own_value: float
     own_weight: float
+    later: int
+    """How many of the comparables were sold after the valuation date."""
     rejected: list[dict[str, Any]]
     """The identifier, address, date and price of each sale that the user rejected."""
     phrases: dict[str, float]
@@ -85,10 +91,13 @@ def sheets_of(
     phrases, sheets = house_phrases(valuer, houses).set_index("phrase"), []
     for at, valued in enumerate(values.to_dict("records")):
         cited = explanation.comparables[explanation.comparables["house"] == at]
+        cited = cited.assign(share=cited["weight"] / cited["weight"].sum())
         shown, others = cited[:SALES_IN_GRID], cited[SALES_IN_GRID:]
         unit = _power_of_ten(valued["estimate"] / 1000)
-        direct = [*shown["direct_effect"], others["direct_effect"].sum()]
-        parts = np.array([explanation.own_value[at], *direct, explanation.allowance[at]])
+        own_value, own_weight = explanation.own_value[at], max(1 - cited["weight"].sum(), 0)
+        indicated = explanation.indicated_value[at] if len(cited) else own_value
+        parts = [indicated, own_weight * (own_value - indicated), explanation.unexplained[at]]
+        others_price = others["share"] @ others["adjusted_price"] / (others["share"].sum() or 1)
         sheet = Sheet(
             address=addresses[at],
             identifier=houses.identifier[at],
@@ -98,8 +107,11 @@ def sheets_of(
             attributes={name: cells[at] for name, cells in own.items()},
             grid=_grid(valuer, shown, leading, unit),
             others=others,
-            parts=_round_parts(parts, unit),
-            own_weight=max(1 - cited["weight"].sum(), 0),
+            others_price=round(others_price / unit) * unit,
+            parts=_round_parts(np.array(parts), unit),
+            own_value=round(own_value / unit) * unit,
+            own_weight=own_weight,
+            later=int((cited["date"] > valued.get("valued_on", "")).sum()),
             rejected=_rejected(valuer, terms),
             phrases=phrases["effect"][phrases["house"] == at].to_dict(),
             currency=valuer.wording.currency,
@@ -108,6 +120,16 @@ def sheets_of(
         )
         sheets.append(sheet)
     return sheets
+
+
+def attribute_texts(valuer: Valuer, houses: Houses) -> dict[str, list[str]]:
+    """The houses' attributes as they were written in the sales, the most influential first."""
+    schema = valuer.schema
+    numbers = zip(schema.having("number"), houses.numbers.T, strict=True)
+    cells = [*(column.text(values) for column, values in numbers), *houses.categories.T]
+    names = schema.names("number", "category")
+    order = np.argsort(-valuer.familiarity.effects, kind="stable")
+    return {names[at]: valuer.wording.as_written(names[at], cells[at]) for at in order}
 
 
 def leading_attributes(valuer: Valuer) -> list[str]:
@@ -122,8 +144,9 @@ def leading_attributes(valuer: Valuer) -> list[str]:
 
 def _grid(valuer: Valuer, shown: pd.DataFrame, leading: list[str], unit: float) -> Grid:
     cells = attribute_texts(valuer, valuer.past.sales[shown["sale"].to_numpy()])
-    amounts = {name: shown[FOR_ATTRIBUTE + name].to_numpy() for name in cells}
-    differing = [name for name in cells if amounts[name].any()]
+    amounts = {name: shown[FOR_ATTRIBUTE + name].to_numpy() for name in valuer.adjuster.attributes}
+    leading = [name for name in leading if name in amounts]
+    differing = [name for name in amounts if amounts[name].any()]
     differing.sort(key=lambda name: -abs(amounts[name]).sum())
     names = list(dict.fromkeys(leading + differing))[:_ATTRIBUTES_IN_GRID] if len(shown) else []
     merged = [amounts[name] for name in differing if name not in names]

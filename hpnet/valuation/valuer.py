@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,33 +23,23 @@ from hpnet.tables.dates import DAYS_IN_MONTH, to_dates
 from hpnet.tables.options import FileOptions
 from hpnet.valuation import checks, gaps
 from hpnet.valuation.absent_columns import refuse_renamed_texts
+from hpnet.valuation.adjustments import Adjuster
+from hpnet.valuation.appraisal import Appraisal
 from hpnet.valuation.calibration import Calibration
-from hpnet.valuation.evidence import Explanation, explain, fit_rates
+from hpnet.valuation.evidence import Explanation, explain
 from hpnet.valuation.filling import Filling
 from hpnet.valuation.increasing import Increasing
 from hpnet.valuation.memory import Memory
 from hpnet.valuation.model_file import save_content
-from hpnet.valuation.novelty import Familiarity, Novelty
+from hpnet.valuation.novelty import Familiarity
 from hpnet.valuation.predictor import Prediction, Predictor
 from hpnet.valuation.provenance import Provenance
-from hpnet.valuation.rates import Rates
 from hpnet.valuation.spot_check import SpotCheck
 from hpnet.valuation.terms import REJECTED, Terms
 from hpnet.valuation.warnings import USELESS_FSD, Reason, Warnings, confidence, warning_texts
 from hpnet.valuation.without_text import WithoutText
 
 _ROWS_AT_ONCE = 100_000
-
-
-class Appraisal(NamedTuple):
-    """What is known of some houses' values, before it is put into columns."""
-
-    query: Query
-    prediction: Prediction
-    novelty: Novelty
-    log_estimate: np.ndarray
-    level: np.ndarray
-    """The market's log level on each valuation date."""
 
 
 @dataclass
@@ -222,12 +212,26 @@ class Valuer:
 
     def evidence(self, houses: Houses, terms: Terms) -> Explanation:
         """`explain`, for typed houses."""
-        return explain(self, self.appraise(houses, terms), terms)
+        return self.itemised(self.appraise(houses, terms), terms)
+
+    def itemised(self, found: Appraisal, terms: Terms) -> Explanation:
+        """The evidence for an appraisal that was made on these terms."""
+        own, houses = found, self.filled(found.query).houses
+        if found.prediction.evidence:
+            own = self.appraise(found.query.asked, replace(terms, unaided=True))
+        return explain(found, houses, np.exp(own.log_estimate), self.adjuster, self.wording)
 
     @cached_property
-    def rates(self) -> Rates:
-        """The rates at which comparables are adjusted."""
-        return fit_rates(self)
+    def adjuster(self) -> Adjuster:
+        """What adjusts comparables to a house."""
+
+        def values(query: Query) -> Prediction:
+            prediction = self.model_values(query)
+            return replace(prediction, value=self.calibration.corrected(prediction.value))
+
+        fitted = self.familiarity, self.construction, self.similarity.stand_in
+        rising = [curve.column for curve in self.increasing.curves]
+        return Adjuster(self.past, self.schema, *fitted, rising, values)
 
     def learnt(self, sales: Houses) -> np.ndarray:
         """Which of these priced sales the model has learnt from, however they were saved since."""

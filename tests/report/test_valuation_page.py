@@ -32,10 +32,12 @@ def amounts(pattern, text):
 
 def test_the_printed_lines_add_up(page, addressed):
     table = page.partition('id="parts"')[2].partition("</table>")[0]
-    *parts, total = amounts(r"<td>(.*?)</td>", table)
+    *prices, indicated, step, unexplained, total = amounts(r"<td>(.*?)</td>", table)
+    shares = amounts(r"with (.*?)% of the weight", table) / 100
     estimate = addressed.valuer.predict(addressed.sales[1:2].drop(columns="sale_date")).estimate
-    assert len(parts) == 8
-    assert sum(parts) == total == round(estimate.item(), -2)
+    assert shares.sum() == pytest.approx(1, abs=0.003)
+    assert np.average(prices, weights=shares) == pytest.approx(indicated, rel=0.001)
+    assert indicated + step + unexplained == total == round(estimate.item(), -2)
     sold, adjusted = (
         amounts(r"<td>(.*?)<", re.search(f'(?s)data-line="{line}".*?</tr>', page)[0])
         for line in ("price", "adjusted_price")
@@ -45,12 +47,22 @@ def test_the_printed_lines_add_up(page, addressed):
     assert changes.any(axis=1).sum() > 4
 
 
+def test_a_page_says_when_it_cites_later_sales(page, addressed):
+    assert "hindsight" not in page
+    valuer, frame = addressed.valuer, addressed.sales.sort_values("sale_date")[300:301]
+    for as_of, noted in (None, True), (str(frame["sale_date"].item())[:10], False):
+        houses, terms = valuer.read(frame)[0], Terms(as_of=as_of)
+        evidence, values = valuer.evidence(houses, terms), valuer.value(houses, terms)
+        (sheet,) = sheets_of(valuer, frame, houses, evidence, values, terms)
+        assert ("hindsight" in valuation_fragment(sheet, Letterhead())) == noted
+
+
 def test_the_page_speaks_as_the_sales_do(page, addressed):
     text = html.unescape(page)
     assert "<h1>2 McKay Street</h1>" in text
     assert re.search(r'id="estimate">£\d{3},000<', text)
     grid = text.partition('<th class="own">')[2].partition("</table>")[0]
-    assert grid.count(">Address<") == grid.count(">Street<") == 1
+    assert (grid.count(">Address<"), grid.count(">Street<")) == (1, 0)
     assert "Detached" in text
     assert "detached" not in text.replace("Semi-detached", "")
     assert re.search(r'id="confidence">(high|medium|low)<', text)

@@ -1,10 +1,10 @@
 """Every line of the evidence means what it says."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
-from support import dataset_of, train
+from support import dataset_of, rmsle, train
 
 import hpnet
 from hpnet.valuation.predictor import Average
@@ -76,28 +76,79 @@ def test_dearer_comparables_move_nothing_but_their_own_lines(run, houses, averag
     after = replace(valuer, past=past).explain(houses[:1])
     assert after.own_value == pytest.approx(before.own_value, rel=1e-6)
     assert after.estimate > 1.08 * before.estimate
-    old, new = (each.comparables.set_index("sale").sort_index() for each in (before, after))
-    np.testing.assert_allclose(new["adjusted_price"], 1.2 * old["adjusted_price"])
+    assert after.indicated_value == pytest.approx(1.2 * before.indicated_value, rel=0.04)
+    new = after.comparables
     direct = new["weight"] * (new["adjusted_price"] - after.own_value)
     np.testing.assert_allclose(new["direct_effect"], direct)
-    assert after.own_value + direct.sum() + after.allowance == pytest.approx(after.estimate)
+    assert after.own_value + direct.sum() + after.unexplained == pytest.approx(after.estimate)
 
 
-def test_the_sales_explain_most_of_the_step_from_the_own_value(run, houses):
+def test_the_adjusted_prices_explain_the_estimate_and_foretell_the_price(run, unseen, houses):
+    found, truth = run.valuer.explain(houses), unseen.value[: len(houses)]
+    cited = found.comparables
+    weighted = (cited["weight"] * cited["adjusted_price"]).groupby(cited["house"]).sum()
+    mean = weighted / cited.groupby("house")["weight"].sum()
+    np.testing.assert_allclose(found.indicated_value, mean)
+    assert np.median(abs(found.unexplained / found.estimate)) < 0.025
+    assert np.quantile(abs(found.unexplained / found.estimate), 0.9) < 0.06
+    assert rmsle(found.indicated_value, truth) < 1.1 * rmsle(found.estimate, truth)
+
+
+def test_the_weights_say_how_far_the_estimate_follows_the_sales(run, houses, cited):
+    valuer = replace(run.valuer, predictor=_Halfway(run.valuer.predictor))
+    halved = valuer.explain(houses).comparables["weight"].sum() / cited["weight"].sum()
+    assert halved == pytest.approx(0.5, abs=0.15)
+
+
+@dataclass
+class _Halfway:
+    """Attends to the sales as another predictor does, but moves only half as far."""
+
+    other: object
+
+    def predict(self, query):
+        own, full = (self.other.predict(q) for q in (replace(query, unaided=True), query))
+        return replace(full, value=(own.value + full.value) / 2)
+
+
+def test_rejecting_a_sale_that_pulls_moves_the_value_the_other_way(run, houses):
     found = run.valuer.explain(houses)
-    assert np.median(abs(found.allowance / found.estimate)) < 0.05
-    assert found.allowance.std() < 0.6 * (found.estimate - found.own_value).std()
+    cited = found.comparables
+    pull = cited["weight"] * (cited["adjusted_price"] / found.indicated_value[cited["house"]] - 1)
+    for at in [*pull.nlargest(6).index, *pull.nsmallest(6).index]:
+        house, names = houses.iloc[[cited["house"][at]]], [cited["identifier"][at]]
+        after = run.valuer.explain(house, reject=names)
+        assert not after.comparables["identifier"].isin(names).any()
+        assert (after.estimate - found.estimate[cited["house"][at]]) * pull[at] < 0
+    assert "rejected" in run.valuer.predict(house, reject=names)["warning"].item()
 
 
-def test_rejecting_the_sale_that_adds_most_lowers_the_value(run, houses, cited):
-    changes = []
-    for _, sale in cited.nlargest(10, "direct_effect").iterrows():
-        house, names = houses.iloc[[sale["house"]]], [sale["identifier"]]
-        before, after = run.valuer.predict(house), run.valuer.predict(house, reject=names)
-        assert not run.valuer.explain(house, reject=names).comparables.identifier.isin(names).any()
-        assert "rejected" in after["warning"].item()
-        changes.append(after["estimate"].item() - before["estimate"].item())
-    assert np.mean(np.array(changes) < 0) >= 0.8
+def test_more_bedrooms_are_never_adjusted_down(run, houses):
+    at = run.valuer.schema.names("number").index("bedrooms")
+
+    def disliking(query):
+        found = run.valuer.adjuster.values(query)
+        return replace(found, value=found.value - 0.1 * query.asked.numbers[:, at])
+
+    valuer = replace(run.valuer)
+    valuer.adjuster = replace(run.valuer.adjuster, values=disliking)
+    cited = valuer.explain(houses).comparables
+    more = houses["bedrooms"].to_numpy()[cited["house"]] > valuer.past.sales.numbers[cited.sale, at]
+    assert more.any()
+    assert (cited["adjustment_for_bedrooms"][more] >= 0).all()
+
+
+def test_a_street_is_part_of_the_location(addressed):
+    assert "Address" in addressed.valuer.schema.names("category")
+    cited = addressed.valuer.explain(addressed.sales[:20]).comparables
+    assert "adjustment_for_Address" not in cited
+    items = cited.filter(regex=ITEMS).sum(axis=1)
+    np.testing.assert_allclose(cited["price"] + items, cited["adjusted_price"])
+
+
+def test_an_unknown_label_is_adjusted_as_a_typical_one(run, houses):
+    cited = run.valuer.explain(houses.assign(style=None)).comparables
+    assert abs((cited["adjustment_for_style"] / cited["price"]).mean()) < 0.03
 
 
 def test_a_model_without_comparables_has_none_to_reject(run, houses):
