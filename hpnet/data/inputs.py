@@ -156,6 +156,10 @@ class Completion:
         self._rows, self._kept = self._rows + len(table), self._kept + int(kept.sum())
         return table, kept
 
+    def forget_unmatched(self) -> None:
+        """For a server, in which the rows kept for `notes` would pile up."""
+        self._unmatched.clear()
+
     def notes(self) -> list[str]:
         """Describe what the joins and the filters have done to the chunks so far."""
         notes = [

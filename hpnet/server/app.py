@@ -13,8 +13,7 @@ from fastapi import APIRouter, FastAPI, Query, Request
 from fastapi.responses import HTMLResponse, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from hpnet.data.options import InputOptions
-from hpnet.errors import HpnetError
+from hpnet.errors import HpnetError, require
 from hpnet.report.valuation_page import Letterhead
 from hpnet.server import settings as limits
 from hpnet.server.batching import Batcher
@@ -26,7 +25,7 @@ from hpnet.server.openapi import describe_api, exchange
 from hpnet.server.refusals import Refusal, json_response, refusal_response
 from hpnet.server.served_model import ModelWatcher, ServedModel
 from hpnet.server.settings import Settings
-from hpnet.server.uploads import Format, value_file
+from hpnet.server.uploads import Format, UploadOptions, value_file
 from hpnet.tables.options import DecimalMark
 from hpnet.valuation.terms import Terms
 
@@ -49,10 +48,22 @@ class AskedTerms(BaseModel):
         [], max_length=limits.MOST_REJECTED, description="Sales that must not be comparables."
     )
 
-    def terms(self) -> Terms:
-        return Terms(
+    def terms(self, model: ServedModel) -> Terms:
+        """Refuses, by its name, a parameter that this model cannot honour."""
+        terms = Terms(
             self.coverage, self.as_of, self.forecast, "cpu", self.own_sales, (*self.reject,)
         )
+        past = model.valuer.past
+        if not len(past.index.days) and (self.as_of or self.forecast):
+            name = "as_of" if self.as_of else "forecast"
+            raise Refusal(f"This model's sales had no dates, so leave out {name}.", "query", name)
+        try:
+            require(model.cites or not self.reject, "This model cites no comparables to reject.")
+            if self.reject:
+                terms.rejected(past, model.valuer.schema)
+        except HpnetError as error:
+            raise Refusal(str(error), "query", "reject") from error
+        return terms
 
 
 class AskedSheet(AskedTerms):
@@ -63,6 +74,8 @@ class AskedSheet(AskedTerms):
 class AskedFile(AskedTerms):
     format: Format = Field("csv", description="The format of the body.")
     decimal: DecimalMark | None = Field(None, description="The decimal mark, if it is ambiguous.")
+    date_format: str | None = Field(None, max_length=40, description="Such as %d/%m/%Y.")
+    sheet: str | None = Field(None, max_length=100, description="The workbook's sheet.")
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -90,10 +103,13 @@ async def _refuse(_: Request, error: Any) -> Response:
     return refusal_response(error)
 
 
-async def _houses(request: Request, most: int) -> tuple[ServedModel, list[Record]]:
+async def _houses(request: Request, most: int) -> tuple[ServedModel, list[Record], dict[str, str]]:
+    """The model, the houses, and the header that names any fields that it does not use."""
     body = await read_body(request, limits.MOST_JSON_BYTES)
     model = request.app.state.watcher.current
-    return model, model.reader.records(body, most)
+    records, unused = model.reader.records(body, most)
+    names = quote(", ".join(unused)[:500], safe=" ,", errors="replace")
+    return model, records, {"X-Unused-Fields": names} if unused else {}
 
 
 async def _in_worker(request: Request, *call: Any) -> Any:
@@ -103,15 +119,17 @@ async def _in_worker(request: Request, *call: Any) -> Any:
 @routes.post("/value", openapi_extra=exchange(limits.MOST_HOUSES, "Value"))
 async def value(request: Request, asked: Annotated[AskedTerms, Query()]) -> Response:
     """The estimate, range, warning and confidence of each house. Leave out what is unknown."""
-    model, records = await _houses(request, limits.MOST_HOUSES)
-    return json_response(await request.app.state.batcher.value(model, asked.terms(), records))
+    model, records, headers = await _houses(request, limits.MOST_HOUSES)
+    answers = await request.app.state.batcher.value(model, asked.terms(model), records)
+    return json_response(answers, headers=headers)
 
 
 @routes.post("/evidence", openapi_extra=exchange(limits.MOST_EXPLAINED, "Evidence"))
 async def evidence(request: Request, asked: Annotated[AskedTerms, Query()]) -> Response:
     """Each house's value, with its comparable sales and their adjustments."""
-    model, records = await _houses(request, limits.MOST_EXPLAINED)
-    return json_response(await _in_worker(request, evidence_records, model, asked.terms(), records))
+    model, records, headers = await _houses(request, limits.MOST_EXPLAINED)
+    answers = await _in_worker(request, evidence_records, model, asked.terms(model), records)
+    return json_response(answers, headers=headers)
 
 
 _FILE_BODY = {"required": True, "content": {"application/octet-stream": {}}}
@@ -126,10 +144,11 @@ async def file(request: Request, asked: Annotated[AskedFile, Query()]) -> Respon
     state.uploads += 1
     try:
         content = await read_body(request, limits.MOST_FILE_BYTES)
-        valuer, reading = state.watcher.current.valuer, InputOptions(decimal=asked.decimal)
+        model = state.watcher.current
+        reading = UploadOptions(**asked.model_dump(include=set(UploadOptions.IN_QUERY)))
         valued = await asyncio.wrap_future(
             state.file_worker.submit(
-                value_file, valuer, asked.terms(), content, asked.format, reading
+                value_file, model.valuer, asked.terms(model), content, asked.format, reading
             )
         )
     finally:
@@ -191,11 +210,11 @@ def search(request: Request, typed: Annotated[str, Query(max_length=200)]) -> Re
 
 @routes.post("/sheet", include_in_schema=False)
 async def sheet(request: Request, asked: Annotated[AskedSheet, Query()]) -> Response:
-    model, records = await _houses(request, 1)
+    model, records, _ = await _houses(request, 1)
     if not records:
         raise Refusal("Send one house.", "body")
     letterhead = Letterhead(request.app.state.settings.currency, asked.prepared_by)
     html = await _in_worker(
-        request, evidence_html, model, asked.terms(), records[0], asked.address, letterhead
+        request, evidence_html, model, asked.terms(model), records[0], asked.address, letterhead
     )
     return HTMLResponse(html, headers={"X-Model": model.valuer.provenance.identifier})

@@ -82,6 +82,7 @@ def _answers(jobs: list[_Job]) -> list[list[Record] | Exception]:
 
 def _value(jobs: list[_Job], reading: FileOptions) -> list[Record]:
     model, terms = jobs[0].model, jobs[0].terms
-    frame = model.reader.frame([record for job in jobs for record in job.records])
-    houses, warnings = read_strictly(model.valuer, frame, terms, reading)
+    sent = [record for job in jobs for record in job.records]
+    frame = model.reader.frame(model.reader.joined(sent))
+    houses, warnings = read_strictly(model.valuer, frame, sent, terms, reading)
     return model.valuer.value(houses, terms, warnings).to_dict("records")

@@ -19,7 +19,7 @@ def evidence_records(model: ServedModel, terms: Terms, records: list[Record]) ->
     """Each house's output columns, the parts of its estimate, and its comparables."""
     if not records:
         return []
-    _, _, explanation, values = _explained(model, terms, records)
+    _, _, explanation, values = _explained(model, terms, records, model.reader.joined(records))
     indicated = explanation.indicated_value
     answers = values.assign(
         indicated_value=np.where(np.isnan(indicated), np.array(None), indicated),
@@ -42,15 +42,15 @@ def evidence_records(model: ServedModel, terms: Terms, records: list[Record]) ->
 def evidence_html(
     model: ServedModel, terms: Terms, record: Record, address: str, letterhead: Letterhead
 ) -> str:
-    """One house's valuation, as it is shown and printed."""
-    (sheet,) = sheets_of(model.valuer, *_explained(model, terms, [record]), terms)
+    """One house's valuation, as it is shown and printed. A field that was emptied stays so."""
+    (sheet,) = sheets_of(model.valuer, *_explained(model, terms, [record], [record]), terms)
     return valuation_fragment(replace(sheet, address=address or sheet.address), letterhead)
 
 
 def _explained(
-    model: ServedModel, terms: Terms, records: list[Record]
+    model: ServedModel, terms: Terms, sent: list[Record], records: list[Record]
 ) -> tuple[pd.DataFrame, Houses, Explanation, pd.DataFrame]:
     valuer, frame = model.valuer, model.reader.frame(records)
-    houses, warnings = read_strictly(valuer, frame, terms)
+    houses, warnings = read_strictly(valuer, frame, sent, terms)
     found = valuer.appraise(houses, terms)
     return frame, houses, valuer.itemised(found, terms), valuer.columns(found, terms, warnings)

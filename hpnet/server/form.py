@@ -12,13 +12,14 @@ from hpnet.valuation.valuer import Valuer
 
 _MOST_CHOICES = 3000
 _MOST_POINTS = 20_000
+_OFTEN_BLANK = 0.1
 
 
 def describe_fields(valuer: Valuer) -> list[dict[str, Any]]:
     """The fields of a house, those that matter most first.
 
     Each has a `name`, a `label`, a `kind` (number, grade, label, date, text or passage), any
-    `choices`, a `typical` value, and whether it is `leading`.
+    `choices`, a `typical` value, whether it is `leading`, and perhaps what a `blank` means.
     """
     schema, sales, leading = valuer.schema, valuer.past.sales, leading_attributes(valuer)
     attributes = list(
@@ -56,7 +57,11 @@ def _answers(valuer: Valuer, column: Column, values: np.ndarray | None) -> dict[
         labels = pd.Series(values[values != ""]).value_counts().index[:_MOST_CHOICES]
         written = valuer.wording.as_written(column.name, labels)
         choices = sorted(written, key=lambda text: (len(text) * text.isdecimal(), text.casefold()))
-        return {"kind": "label", "choices": choices, "typical": next(iter(written), "")}
+        answers = {"kind": "label", "choices": choices, "typical": next(iter(written), "")}
+        # The model has learnt what a common blank means, so it is not taken for unknown.
+        if (blank := np.mean(values == "")) >= _OFTEN_BLANK:
+            answers["blank"] = f"None, as in {blank:.0%} of sales"
+        return answers
     known = np.sort(values[~np.isnan(values)])
     (typical,) = valuer.wording.as_written(
         column.name, column.text([known[len(known) // 2] if len(known) else np.nan])

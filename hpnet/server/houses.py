@@ -11,7 +11,8 @@ import pandas as pd
 
 from hpnet.data.houses import Houses
 from hpnet.data.schema import Schema
-from hpnet.errors import listing, suggest
+from hpnet.errors import HpnetError, listing, suggest
+from hpnet.server.joins import Joiner, Record
 from hpnet.server.refusals import Refusal
 from hpnet.server.settings import MOST_CHARACTERS
 from hpnet.tables.cells import match_column, unread_cells
@@ -20,8 +21,8 @@ from hpnet.valuation.terms import Terms
 from hpnet.valuation.valuer import Valuer
 from hpnet.valuation.warnings import Warnings
 
-Record = dict[str, Any]
 _LARGEST_NUMBER = 1e30
+_TERMS = ("coverage", "as_of", "own_sales", "forecast", "reject")
 _UNREAD = " could not be read"
 
 
@@ -31,7 +32,9 @@ class RecordReader:
     def __init__(self, schema: Schema, sales: Houses) -> None:
         self.schema, self.inputs = schema, schema.inputs()
         self.telling = self.inputs + schema.optional_inputs()
-        self.known = dict.fromkeys(column.source or column.name for column in schema.columns)
+        self.joined = Joiner(schema)
+        names = [column.source or column.name for column in schema.columns]
+        self.known = dict.fromkeys(names + self.joined.keys)
         measured = schema.having("number", "coordinate")
         self.numbers = {c.name for c in measured if not (c.order or c.date_format or c.source)}
         yes_or_no = (np.isin(sales.numbers, (0, 1)) | np.isnan(sales.numbers)).all(axis=0)
@@ -40,8 +43,8 @@ class RecordReader:
         # A house that is described without its parcel's table is one building.
         self.defaults = {join["count"]: 1 for join in schema.joins if join["count"]}
 
-    def records(self, body: bytes, most: int) -> list[Record]:
-        """The houses in a request's body, under the model's own column names."""
+    def records(self, body: bytes, most: int) -> tuple[list[Record], list[str]]:
+        """The houses in a body, under the model's own column names, and the fields left unused."""
         try:
             houses = json.loads(body)
         except (ValueError, RecursionError) as error:
@@ -51,7 +54,8 @@ class RecordReader:
             raise Refusal(f"Send a JSON list of houses, such as {example}.", "body")
         if len(houses) > most:
             raise Refusal(f"Send at most {most:,} houses, not {len(houses):,}.", "body", status=413)
-        return [self._record(house, at) for at, house in enumerate(houses)]
+        unused: dict[str, None] = {}
+        return [self._record(house, at, unused) for at, house in enumerate(houses)], list(unused)
 
     def can_share_a_table(self, records: list[Record]) -> bool:
         """Whether these are read the same beside others. Decimal marks are judged by the table."""
@@ -60,15 +64,16 @@ class RecordReader:
 
     def frame(self, records: Sequence[Record]) -> pd.DataFrame:
         """A table with every column that the model needs."""
-        columns = {}
+        columns, records = {}, [self.defaults | record for record in records]
         for name in dict.fromkeys([*self.inputs, *(name for each in records for name in each)]):
             cells = [record.get(name) for record in records]
             plain = name in self.numbers and not any(type(cell) is str for cell in cells)
             columns[name] = np.array(cells, dtype=float if plain else object)
         return pd.DataFrame(columns, copy=False)
 
-    def _record(self, house: Record, at: int) -> Record:
-        record, strangers = dict(self.defaults), []
+    def _record(self, house: Record, at: int, unused: dict[str, None]) -> Record:
+        record: Record = {}
+        strangers = []
         for key, cell in house.items():
             name = key if key in self.known else match_column(key[:200], self.known)
             if name is None:
@@ -83,18 +88,27 @@ class RecordReader:
                 raise Refusal(f"{key!r} must be a number, not {json.dumps(cell)}.", "body", at, key)
             else:
                 record[name] = cell
-        # Beside a whole record an unknown field is only a passenger, as it is in `predict`.
-        wanted = self.telling + self.schema.names("date") if strangers else []
-        empty = [name for name in wanted if record.get(name) in (None, "")]
-        slips = [key for key in strangers if difflib.get_close_matches(key[:200], empty, 1, 0.75)]
-        if slips or any(name not in record for name in wanted):
-            key = (slips or strangers)[0][:200]
-            message = f"The model has no column {key!r}. {suggest(key, wanted)}"
-            raise Refusal(message, "body", at, key)
-        if not any(name in record for name in self.telling):
+        if strangers:
+            self._refuse_slips(strangers, record, at)
+            unused |= dict.fromkeys(strangers)
+        if not any(name in record for name in self.telling + self.joined.keys):
             message = f"Give at least one of the model's columns: {listing(self.telling, 30)}."
             raise Refusal(message, "body", at)
         return record
+
+    def _refuse_slips(self, strangers: list[str], record: Record, at: int) -> None:
+        """Beside a whole record an unknown field is only a passenger, as it is in `predict`."""
+        for key in strangers:
+            if key in _TERMS:
+                message = f"{key!r} belongs in the query, as in /value?{key}=…, not in a house."
+                raise Refusal(message, "body", at, key)
+        wanted = self.telling + self.schema.names("date")
+        used = wanted + self.schema.names("identifier")
+        empty = [name for name in used if record.get(name) in (None, "")]
+        slips = [key for key in strangers if difflib.get_close_matches(key[:200], empty, 1, 0.75)]
+        if slips or any(name not in record and name not in self.defaults for name in wanted):
+            key = (slips or strangers)[0][:200]
+            raise Refusal(f"The model has no column {key!r}. {suggest(key, used)}", "body", at, key)
 
 
 def _fault(cell: Any) -> str:
@@ -109,10 +123,17 @@ def _fault(cell: Any) -> str:
 
 
 def read_strictly(
-    valuer: Valuer, frame: pd.DataFrame, terms: Terms, reading: FileOptions | None = None
+    valuer: Valuer,
+    frame: pd.DataFrame,
+    sent: list[Record],
+    terms: Terms,
+    reading: FileOptions | None = None,
 ) -> tuple[Houses, Warnings]:
-    """`Valuer.read`, but a cell that cannot be read is refused: a caller can mend it at once."""
-    houses, warnings = valuer.read(frame, reading, terms)
+    """`Valuer.read`, but an unreadable cell that was `sent` is refused: the caller can mend it."""
+    try:
+        houses, warnings = valuer.read(frame, reading, terms)
+    except HpnetError as error:
+        raise _traced(str(error), frame) from error
     unread = {
         reason.text.removesuffix(_UNREAD): rows
         for reason, rows in warnings.items()
@@ -125,11 +146,27 @@ def read_strictly(
     sources = {column.source for column in valuer.schema.columns}
     for column in valuer.schema.columns:
         name = column.source or column.name
-        if (rows := unread.get(name, unread.get(column.name))) is not None and rows.any():
-            at = int(rows.argmax())
+        rows = np.flatnonzero(unread.get(name, unread.get(column.name, [])))
+        if (at := next((at for at in rows.tolist() if name in sent[at]), None)) is not None:
             wanted = "a date, as YYYY-MM-DD" if column.date_format else "a number"
             wanted = f"one of {listing(column.order, 30)}" if column.order else wanted
             wanted = "written as it was in the sales" if name in sources else wanted
             message = f"{name!r} must be {wanted}, not {str(frame[name].iloc[at])[:80]!r}."
             raise Refusal(message, "body", at, name)
     return houses, warnings
+
+
+def _traced(message: str, frame: pd.DataFrame) -> Refusal:
+    """An error about a file, as one about the field and the cell that it quotes."""
+    quoted = [name for name in frame if repr(name) in message]
+    if not quoted:
+        return Refusal(message, "body")
+    name = min(quoted, key=lambda name: message.index(repr(name)))
+    cells = {at: cell for at, cell in enumerate(frame[name]) if isinstance(cell, str)}
+    at = next(
+        (at for at, cell in cells.items() if repr(cell.strip()) in message), min(cells or [0])
+    )
+    if FileOptions().flag("date_format") in message or FileOptions().flag("decimal") in message:
+        wanted = "as YYYY-MM-DD" if "date_format" in message else "as a JSON number"
+        message = f"{cells.get(at)!r} in {name!r} can be read in two ways. Send it {wanted}."
+    return Refusal(message, "body", at, name)

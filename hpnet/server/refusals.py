@@ -17,7 +17,7 @@ class Refusal(HpnetError):
 
 
 def refusal_response(error: HpnetError) -> Response:
-    refusal = error if isinstance(error, Refusal) else Refusal(str(error))
+    refusal = error if isinstance(error, Refusal) else Refusal(str(error), "body")
     detail = [{"loc": refusal.where, "msg": str(refusal), "type": "value_error"}]
     response = json_response({"detail": detail}, refusal.status)
     if refusal.status == 401:
@@ -25,6 +25,8 @@ def refusal_response(error: HpnetError) -> Response:
     return response
 
 
-def json_response(content: Any, status: int = 200) -> Response:
+def json_response(
+    content: Any, status: int = 200, headers: dict[str, str] | None = None
+) -> Response:
     """Plain values need none of FastAPI's conversions, which are slow."""
-    return Response(json.dumps(content, allow_nan=False), status, media_type="application/json")
+    return Response(json.dumps(content, allow_nan=False), status, headers, "application/json")

@@ -24,6 +24,8 @@ class ServedModel:
     valuer: Valuer
     reader: RecordReader
     search: SalesSearch
+    cites: bool
+    """Whether it cites comparables."""
 
     @classmethod
     def load(cls, settings: Settings) -> "ServedModel":
@@ -34,8 +36,10 @@ class ServedModel:
             not settings.tiles or (projection and projection.degrees),
             "--tiles needs a model whose sales have latitudes and longitudes. Leave it out.",
         )
-        valuer.evidence(valuer.past.sales[:1], Terms())
-        return cls(valuer, RecordReader(valuer.schema, valuer.past.sales), SalesSearch(valuer))
+        found = valuer.appraise(valuer.past.sales[:1], Terms())
+        valuer.itemised(found, Terms())
+        reader = RecordReader(valuer.schema, valuer.past.sales)
+        return cls(valuer, reader, SalesSearch(valuer), found.prediction.evidence is not None)
 
 
 class ModelWatcher:

@@ -24,6 +24,13 @@ _CELLS_AT_ONCE = 200_000
 _MOST_SHEET_CELLS = 20_000_000
 
 
+class UploadOptions(InputOptions):
+    IN_QUERY = ("decimal", "date_format", "sheet")
+
+    def flag(self, name: str) -> str:
+        return f"the query's {name}" if name in self.IN_QUERY else f"hpnet predict --{name}"
+
+
 class ValuedFile(NamedTuple):
     content: bytes
     name: str

@@ -12,6 +12,7 @@ from hpnet.data.inputs import Completion
 from hpnet.data.json_houses import with_absent_columns
 from hpnet.data.options import InputOptions
 from hpnet.errors import listing, naming, require
+from hpnet.tables.cells import match_column
 from hpnet.tables.origin import origin_of
 from hpnet.tables.stacking import concatenated, source_of, with_same_names
 from hpnet.tables.writing import Style
@@ -102,6 +103,9 @@ class FileValuation:
             note = f"Absent from {source_of(cells)}, so valued without its words"
             self.notes[f"{note}: {listing(texts, 80)}."] = None
         if self.typed:
+            known = [column.name for column in schema.columns]
+            if unused := [name for name in cells if not match_column(str(name), known)]:
+                self.notes[f"Not used by the model: {listing(unused, 80)}."] = None
             return with_absent_columns(frame, schema, cells.columns)
         if not (absent := absent_columns(frame, schema)):
             return frame

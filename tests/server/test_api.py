@@ -97,6 +97,8 @@ def test_the_evidence_adds_up_and_follows_its_description(client, houses):
         ("", '[{"style": "\\ud800"}]', 422, [0, "style"], "Unicode"),
         ("", '[{"latitude": 45, "longitude": "x"}]', 422, [0, "longitude"], "a number"),
         ("", '[{"area": 90, "sale_date": "soon"}]', 422, [0, "sale_date"], "YYYY-MM-DD"),
+        ("", '[{"area": 9}, {"area": 9, "sale_date": "3/4/2024"}]', 422, [1, "sale_date"], "YYYY"),
+        ("", '[{"area": 90, "as_of": "2024-01-01"}]', 422, [0, "as_of"], "belongs in the query"),
         ("", "[{}]", 422, [0], "at least one"),
         ("", '{"area": 90}', 422, [], "list of houses"),
         ("", "houses.csv", 400, [], "not valid JSON"),
@@ -105,7 +107,7 @@ def test_the_evidence_adds_up_and_follows_its_description(client, houses):
         ("", " " * (settings.MOST_JSON_BYTES + 1), 413, [], "2 MB"),
         ("coverage=90", '[{"area": 90}]', 422, ["coverage"], "less than 1"),
         ("input=houses.csv", '[{"area": 90}]', 422, ["input"], "not permitted"),
-        ("reject=nowhere", '[{"area": 90}]', 422, [], "reject names 'nowhere'"),
+        ("reject=nowhere", '[{"area": 90}]', 422, ["reject"], "reject names 'nowhere'"),
     ],
     ids=lambda each: str(each)[:30],
 )
@@ -114,13 +116,46 @@ def test_bad_input_is_refused_by_name(client, query, body, status, where, messag
     (fault,) = answer.json()["detail"]
     assert (answer.status_code, fault["loc"][1:]) == (status, where)
     assert message in fault["msg"]
+    assert "--" not in fault["msg"]
 
 
 def test_a_misspelling_of_an_empty_column_is_no_passenger(client, houses):
     (house,) = records(houses[:1])
-    assert client.post("/value", json=[house | {"area": None, "note": 1}]).status_code == 200
+    answer = client.post("/value", json=[house | {"area": None, "note": 1}])
+    assert (answer.status_code, answer.headers["X-Unused-Fields"]) == (200, "note")
+    assert client.post("/value", json=[house | {"id": None, "idd": "A1"}]).status_code == 422
     answer = client.post("/value", json=[house | {"area": None, "aera": 90}])
     assert (answer.status_code, answer.json()["detail"][0]["loc"][-1]) == (422, "aera")
+
+
+def test_houses_are_joined_with_the_models_tables(serving, unseen):
+    parcels = unseen.sales[:260].rename(columns={"id": "parcel_id"}).drop_duplicates("parcel_id")
+    parcels["lot"] = parcels["lot"].astype(object).mask(np.arange(len(parcels)) == 202, "vast")
+    parcels.drop(columns=["price", "sale_date"]).to_csv("parcels.csv", index=False)
+    parcels[["parcel_id", "price", "sale_date"]][:200].to_csv("sales.csv", index=False)
+    quick = {"trainer": {"max_epochs": 1}, "logs": False}
+    valuer = hpnet.train("sales.csv", join=["parcels.csv"], output="model.hpnet", **quick)
+    new = parcels[200:203].drop(columns=["price", "sale_date"])
+    body = records(new[["parcel_id"]])
+    body[1]["area"] = 300
+    expected = valuer.predict(new.assign(area=new["area"].mask(np.arange(3) == 1, 300)))
+    with serving("model.hpnet") as client:
+        assert_same(client.post("/value", json=body).json(), expected.reset_index())
+        assert client.post("/value", json=[{"parcel_id": "x"}]).json()[0]["confidence"] == "none"
+    Path("parcels.csv").unlink()
+    with serving("model.hpnet") as client:
+        (fault,) = client.post("/evidence", json=body).json()["detail"]
+        assert fault["loc"] == ["body", 0, "parcel_id"]
+        assert str(Path.cwd()) not in fault["msg"]
+        assert client.post("/value", json=records(new[:2])).status_code == 200
+
+
+def test_a_files_ambiguous_dates_are_settled_in_the_query(client):
+    content = "area,sale_date\n90,03/04/2024\n"
+    assert "the query's date_format" in client.post("/file", content=content).text
+    assert "2024-04-03" in client.post("/file?date_format=%25d/%25m/%25Y", content=content).text
+    for query in ("date_format=%25Q", "date_format=%25d%25d", "sheet=one"):
+        assert client.post(f"/file?{query}", content=content).status_code in (200, 422)
 
 
 def test_a_body_of_unstated_length_is_bounded_too(client):

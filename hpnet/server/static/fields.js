@@ -56,9 +56,9 @@ function control(field, listId) {
   const options = field.choices.map((choice) => element("option", { value: choice }, choice));
   if (field.kind === "passage") return [element("textarea", { rows: 4 })];
   if (options.length && options.length <= LONGEST_MENU) {
-    return [element("select", {}, element("option", { value: "" }, "Not known"), ...options)];
+    return [element("select", {}, element("option", { value: "" }, field.blank ?? "Not known"), ...options)];
   }
-  const input = element("input", { placeholder: field.typical && `e.g. ${field.typical}` });
+  const input = element("input", { placeholder: field.blank ?? (field.typical && `e.g. ${field.typical}`) });
   if (field.kind === "date") input.type = "date";
   // A phone's keypad for decimals has no minus sign, which coordinates need.
   if (field.kind === "number" && field.typical) input.inputMode = "decimal";
