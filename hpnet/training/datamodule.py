@@ -1,4 +1,4 @@
-"""Sales for Lightning."""
+"""The LightningDataModule."""
 
 import json
 from dataclasses import asdict
@@ -45,6 +45,7 @@ class SalesDataModule(LightningDataModule):
 
     @classmethod
     def of(cls, dataset: Dataset) -> "SalesDataModule":
+        """Wrap a data set that is already loaded."""
         module = cls(**vars(dataset.options))
         module.dataset = dataset
         return module
@@ -55,7 +56,7 @@ class SalesDataModule(LightningDataModule):
 
     @property
     def batch_size(self) -> int:
-        """The model's option, with its default worked out, which is where `Tuner` starts from."""
+        """The model's batch size, with its default resolved. `Tuner` reads and sets this."""
         return self._model.batch_rows()
 
     @batch_size.setter
@@ -81,7 +82,7 @@ class SalesDataModule(LightningDataModule):
 
     @property
     def _model(self) -> Regressor:
-        """Each model has its own encoding, so batches are made for the one that is being run."""
+        """The model being run. Each model has its own encoding, so batches are made for it."""
         model = self.trainer.lightning_module if self.trainer else self._plain_model
         require(
             isinstance(model, Regressor),

@@ -1,4 +1,4 @@
-"""The final stage: the scored network goes on for a while with every sale, and is then saved."""
+"""The final stage, which continues training the scored network on every sale before it is saved."""
 
 import math
 from typing import Any, cast
@@ -18,8 +18,8 @@ from lightning.pytorch.utilities.types import LRSchedulerConfig
 from hpnet.training.regressor import Regressor
 from hpnet.training.schedule import OneCycle
 
-_PEAK = 0.5
-# Each of these has done its work on the scored weights, which the final stage starts from.
+_PEAK_FACTOR = 0.5
+# These callbacks act on the scored weights, which the final stage only continues from.
 _FIRST_STAGE_ONLY = (
     BaseFinetuning,
     BatchSizeFinder,
@@ -31,14 +31,14 @@ _FIRST_STAGE_ONLY = (
 
 
 def scored_part(length: int, final_share: float) -> int:
-    """Of a run of so many epochs or steps, those before the final stage. -1 is no limit."""
+    """Return how many of a run's epochs or steps precede the final stage. -1 means no limit."""
     return length if length == -1 else length - int(length * final_share + 1e-9)
 
 
 class FinalStage(Callback):
-    """A second `fit` by the same Trainer, with the same optimiser, and one short cycle of its rate.
+    """A second `fit` by the same Trainer and optimiser, with one short learning-rate cycle.
 
-    Nothing is left to validate on, so callbacks that monitor a metric take no part.
+    No rows are left to validate on, so callbacks that monitor a metric are removed.
     """
 
     def __init__(
@@ -50,7 +50,14 @@ class FinalStage(Callback):
 
     @classmethod
     def after(cls, trainer: Trainer, share: float, epochs: int, steps: int) -> "FinalStage | None":
-        """The stage that follows what `trainer` has done, in a run of at most these lengths."""
+        """Plan the stage that follows the trainer's fit, or return None if nothing is left.
+
+        Args:
+            trainer: The Trainer that has just run the scored stage.
+            share: The model's `final_share`.
+            epochs: The whole run's limit on epochs, or -1.
+            steps: The whole run's limit on steps, or -1.
+        """
         timers = [each for each in trainer.callbacks if isinstance(each, Timer)]  # type: ignore[attr-defined]
         if any((each.time_remaining() or 0) < 0 for each in timers):
             return None
@@ -81,7 +88,7 @@ class FinalStage(Callback):
 
     def take_over(self, trainer: Any) -> None:
         """Set the Trainer up for this stage."""
-        trainer.callbacks = [self, *filter(_carries_on, trainer.callbacks)]
+        trainer.callbacks = [self, *filter(_runs_in_final_stage, trainer.callbacks)]
         for timer in (each for each in trainer.callbacks if isinstance(each, Timer)):
             timer.load_state_dict(timer.state_dict())  # So that it counts the time already spent.
         trainer.limit_val_batches = 0
@@ -90,7 +97,7 @@ class FinalStage(Callback):
             trainer.fit_loop.epoch_loop.max_steps = self.first_step + self.steps
 
     def is_complete(self, trainer: Trainer) -> bool:
-        """A stage that is cut short stops at a high rate, which leaves its weights unsettled."""
+        """Whether the cycle finished. Weights that stop at a high learning rate are noisy."""
         return trainer.current_epoch >= self.last_epoch
 
     def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -118,9 +125,9 @@ def _peaks(trainer: Trainer) -> list[float]:
     """Half of hpnet's own peak or, after a user's schedule, the rate at which that ended."""
     for config in trainer.lr_scheduler_configs:
         if isinstance(config.scheduler, OneCycle):
-            return [_PEAK * peak for peak in config.scheduler.peaks]
+            return [_PEAK_FACTOR * peak for peak in config.scheduler.peaks]
     return [float(group["lr"]) for group in trainer.optimizers[0].param_groups]
 
 
-def _carries_on(callback: Callback) -> bool:
+def _runs_in_final_stage(callback: Callback) -> bool:
     return not isinstance(callback, _FIRST_STAGE_ONLY) and not hasattr(callback, "monitor")

@@ -1,4 +1,4 @@
-"""What a network needs besides its weights, so that a checkpoint stands by itself."""
+"""The fitted state that a checkpoint needs besides its weights."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,19 +20,19 @@ _FEWEST_HELD_OUT = 2
 
 @dataclass
 class FittedInputs:
-    """How houses become a network's inputs, and the sales that its weights have met."""
+    """The encoder of a network's inputs, and a record of the sales that it was trained on."""
 
     encoder: Any
     """A dataclass that a model file can hold."""
     shape: dict[str, Any]
-    """The network's sizes that follow from the sales."""
+    """The network's layer sizes that depend on the sales."""
     columns: dict[str, list[str]]
     mean_value: float
-    """That of the training rows, which ties the network's output to this market's prices."""
+    """The training rows' mean log value, which ties the output to this market's prices."""
     earlier: dict[str, np.ndarray] = field(default_factory=dict)
     """Hashes of the sales that earlier runs trained and validated these weights on."""
     seen: dict[str, np.ndarray] = field(default_factory=dict)
-    """The same, with this run's."""
+    """The hashes in `earlier`, together with those of this run."""
     text: TextEncoder | None = None
     """The terms and topics that the network's inputs from text stand for."""
 
@@ -43,12 +43,13 @@ class FittedInputs:
         return inputs.meeting(dataset)
 
     def meeting(self, dataset: Dataset) -> "FittedInputs":
+        """Return a copy whose `seen` includes this data set's training and validation rows."""
         own = {"train": _hashes(dataset.train.sales), "validation": _hashes(dataset.validation)}
         seen = {part: np.union1d(own[part], self.earlier.get(part, own[part])) for part in own}
         return replace(self, seen=seen)
 
     def carried_to(self, dataset: Dataset) -> "FittedInputs":
-        """These inputs for a run that takes the weights on to other sales."""
+        """Return a copy for fine-tuning on other sales, which must have the same columns."""
         for role, names in _columns(dataset).items():
             require(
                 names == self.columns.get(role, []),
@@ -58,7 +59,7 @@ class FittedInputs:
         return replace(self, earlier=self.seen, mean_value=_mean_value(dataset))
 
     def unseen_held_out(self, dataset: Dataset) -> Dataset:
-        """The data set, with held-out sales that earlier runs have met moved to training."""
+        """Move the held-out sales that earlier runs used to the training rows."""
         if not self.earlier:
             return dataset
         validation, test, train = dataset.validation, dataset.test, dataset.train
@@ -87,7 +88,7 @@ class FittedInputs:
 
     @cached_property
     def packed(self) -> torch.Tensor:
-        """As bytes in a tensor, which a checkpoint opened with `weights_only` can hold."""
+        """The fields as a tensor of bytes, which a `weights_only` checkpoint can hold."""
         content = {name: getattr(self, name) for name in self.__dataclass_fields__}
         return torch.frombuffer(bytearray(content_bytes(content)), dtype=torch.uint8)
 
@@ -105,7 +106,7 @@ def _mean_value(dataset: Dataset) -> float:
 
 
 def _hashes(sales: Houses) -> np.ndarray:
-    """These stay the same when a sale turns up in another file."""
+    """Hash each sale by its price, date and numbers, which are the same in any file."""
     with np.errstate(over="ignore"):
         cells = np.column_stack([sales.price, sales.day, sales.numbers]).astype(np.float32)
     return pd.util.hash_pandas_object(pd.DataFrame(cells), index=False).to_numpy()

@@ -1,4 +1,4 @@
-"""Taking a network from a data set to its predictors. Every command and function fits here."""
+"""Trains a network on a data set, in two stages. Every command and API function uses this."""
 
 import inspect
 import re
@@ -42,7 +42,7 @@ class Training:
     final_stage: bool = True
     """False stops after the scored stage, for when no model is to be saved."""
     checkpointing: bool = True
-    """Whether a run with a folder keeps checkpoints there unasked."""
+    """Whether a run with a folder saves checkpoints there by default."""
     optimizer: Callable[..., torch.optim.Optimizer] | None = None
     """Makes an optimiser from the parameters, in place of the model's own and its schedule."""
     lr_scheduler: Callable[..., Any] | None = None
@@ -65,7 +65,7 @@ class Training:
             return new_trainer(options)
 
     def start_from(self, path: str | Path, resuming: bool = False) -> None:
-        """Take the encodings and, for a new run, the scored weights of a checkpoint."""
+        """Load a checkpoint's encodings and, unless `resuming`, its scored weights."""
         checkpoint, model = read_checkpoint(path), self.model
         saved = checkpoint["hpnet"]
         if resuming:
@@ -80,7 +80,7 @@ class Training:
         model.load_state_dict(checkpoint["state_dict"])
 
     def run(self, checkpoint: str | Path | None = None) -> None:
-        """Train the model, or go on with the run that wrote `checkpoint`."""
+        """Train the model, or resume the run that wrote `checkpoint`."""
         with quiet_lightning(), torch.random.fork_rng(devices=[]):
             model, trainer = self.model, self.trainer
             self._use_folder()
@@ -125,7 +125,7 @@ class Training:
             sys.exit(143)  # Lightning would exit with 0, as if the model had been written.
 
     def _resumed(self, path: str | Path | None) -> dict[str, Any] | None:
-        """The regressor's checkpoint. A GAN's is left to the GAN."""
+        """Load the regressor's checkpoint. A GAN's checkpoint is passed on to the GAN instead."""
         if not path:
             return None
         checkpoint = read_checkpoint(path)
@@ -142,7 +142,7 @@ class Training:
         return checkpoint
 
     def _length(self, resumed: dict[str, Any] | None) -> tuple[int, int]:
-        """The most epochs and steps of both stages together. -1 is no limit."""
+        """Return the limits on epochs and steps for both stages together. -1 means no limit."""
         steps = self.options.get("max_steps", -1)
         earlier = resumed and resumed["hpnet"]["epochs"]
         usual = max(self.model.default_epochs(), self.options.get("min_epochs", 0))
@@ -159,7 +159,7 @@ class Training:
         return self.folder or Path(self.options.get("default_root_dir", "."), "lightning_logs")
 
     def _use_folder(self) -> None:
-        """Only the Trainer knows whether this rank leads, so the folder is set afterwards."""
+        """Point the Trainer at the run folder, which is chosen only once the rank is known."""
         trainer: Any = self.trainer
         # Under Slurm, Lightning resumes any hpc_ckpt in the root, so each run has its own.
         trainer._default_root_dir = str(self._root)
@@ -175,7 +175,7 @@ class Training:
     def _use_optimizer(self) -> None:
         if not (self.optimizer or self.lr_scheduler):
             return
-        model, usual = self.model, _usual_options(type(self.model))
+        model, usual = self.model, _default_options(type(self.model))
         for name in ("learning_rate", "weight_decay") if self.optimizer else ():
             require(
                 model.hparams.get(name) == usual.get(name),
@@ -194,7 +194,7 @@ def _chosen_optimizers(model: Regressor, make_optimizer: Any, make_scheduler: An
     return LightningCLI.configure_optimizers(model, optimizer, scheduler)
 
 
-def _usual_options(kind: type) -> dict[str, Any]:
+def _default_options(kind: type) -> dict[str, Any]:
     """The defaults of a class's constructor, and of those that it passes its options on to."""
     return {
         name: parameter.default
@@ -215,7 +215,7 @@ def _same_length(checkpoint: dict[str, Any], stage: FinalStage, epochs: int, ste
 
 
 def _scored_checkpoint(path: Path, checkpoint: dict[str, Any]) -> Path:
-    """A run of another length goes on from before the held-out sales were learnt."""
+    """Find `scored.ckpt`. A run of another length must resume from before the final stage."""
     scored = path.with_name(SCORED.name)
     require(
         scored.is_file()

@@ -1,4 +1,4 @@
-"""Bringing a checkpoint of an earlier format up to the current one."""
+"""Migrates checkpoints of earlier formats to the current one."""
 
 from typing import Any
 
@@ -9,7 +9,8 @@ def migrate(checkpoint: dict[str, Any], training_rows: int) -> None:
     """Rewrite the checkpoint in place. `training_rows` is the size of the table it trained on."""
     own = checkpoint["hpnet"]
     if own["version"] == 1:
-        # Format 1 does not say how long its run was to be. Only one network's rule has changed.
+        # Format 1 does not record the run's length. Only ComparablesCNN's default length has
+        # changed since.
         own["version"], own["epochs"] = 2, None
         if own["identity"]["model"] == "ComparablesCNN":
             size = training_rows / 15_000
@@ -17,7 +18,8 @@ def migrate(checkpoint: dict[str, Any], training_rows: int) -> None:
             for optimizer in checkpoint.get("optimizer_states", []):
                 _move_to_muon(optimizer)
     if own["version"] == 2 and "scored_weights" in own:
-        # The rate was set by hand, from the step alone, as the scheduler now does.
+        # Format 2 has no scheduler state. The rate depends on the step alone, so the last rate is
+        # all that is needed.
         checkpoint["lr_schedulers"] = [
             {"_last_lr": [group["lr"] for group in optimizer["param_groups"]]}
             for optimizer in checkpoint.get("optimizer_states", [])

@@ -1,4 +1,4 @@
-"""Training a network over a house's attributes in mini-batches. A user's own starts here."""
+"""The base class for mini-batch networks over a house's attributes, including users' own."""
 
 import numpy as np
 import torch
@@ -41,12 +41,12 @@ class MiniBatchRegressor(AttributeRegressor):
         return int(np.clip(round(32 * size**-0.3), 12, 60))
 
     def batch_rows(self) -> int:
-        return self.option("batch_size", self._usual_batch(self.usual_rows()))
+        return self.option("batch_size", self._default_batch_size(self.usual_rows()))
 
     def make_optimizer(self) -> torch.optim.AdamW:
         # Decay acts at every step, so a long run needs less of it for the same effect.
         real = len(self._training)
-        batch = self.hparams["batch_size"] or self._usual_batch(real)
+        batch = self.hparams["batch_size"] or self._default_batch_size(real)
         steps = max(1, real // batch) * self.default_epochs()
         return torch.optim.AdamW(
             self.parameters(),
@@ -56,5 +56,5 @@ class MiniBatchRegressor(AttributeRegressor):
             fused=not self.trainer.gradient_clip_val,
         )
 
-    def _usual_batch(self, rows: int) -> int:
+    def _default_batch_size(self, rows: int) -> int:
         return int(np.clip(rows // 16, 32, max(256, min(rows // 200, self.largest_batch))))

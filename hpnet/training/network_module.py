@@ -21,7 +21,7 @@ Weights = dict[str, Tensor]
 
 
 class NetworkModule(Trainable):
-    """The sizes of the network follow from the sales, so it exists only once they are attached."""
+    """The network's sizes depend on the sales, so it is built only when `attach` is called."""
 
     network: Any
     kind: str
@@ -34,11 +34,11 @@ class NetworkModule(Trainable):
         self.fitted: FittedInputs | None = None
         self._given: Dataset | None = None
         self._early_weights: Weights = {}
-        # In a list, so that torch does not take it for a part of the network.
-        self._stand_in = [nn.Parameter(torch.zeros(1))]
+        # Kept in a list, so that torch does not register it as a parameter.
+        self._placeholder = [nn.Parameter(torch.zeros(1))]
 
     def fit_encoder(self) -> tuple[Any, dict[str, Any]]:
-        """The encoder of houses, and the network's sizes that follow from it, `inputs` included."""
+        """Return the fitted encoder, and the layer sizes that follow from it, such as `inputs`."""
         raise NotImplementedError
 
     def shifted_encoder(self, shift: float) -> Any:
@@ -46,7 +46,7 @@ class NetworkModule(Trainable):
         raise NotImplementedError
 
     def network_arguments(self) -> dict[str, Any]:
-        """Those of hpnet's own architecture."""
+        """Return the constructor arguments of one of hpnet's own architectures."""
         raise NotImplementedError
 
     def build_network(self, inputs: int) -> nn.Module:
@@ -73,11 +73,11 @@ class NetworkModule(Trainable):
         return self.fitted
 
     def attach(self, dataset: Dataset, seed: int | None = None) -> None:
-        """Fit the encoder and build the network or, if that is done, take them on to these sales.
+        """Fit the encoder and build the network or, if they exist, adapt them to these sales.
 
         Args:
             dataset: The sales.
-            seed: Of the first weights and the order of the rows. torch's own, unless given.
+            seed: The seed of the initial weights and the row order. The default is torch's own.
         """
         if seed is not None or not hasattr(self, "seed"):
             self.seed = self._torch_seed() if seed is None else seed
@@ -129,7 +129,7 @@ class NetworkModule(Trainable):
         return StoredNetwork(*self.recipe(), arrays)
 
     def recipe(self) -> tuple[str, dict[str, Any]]:
-        """What a model file needs to rebuild the network."""
+        """Return the key or class path, and the arguments, that rebuild the network."""
         if type(self).build_network is NetworkModule.build_network:
             return self.kind, self.network_arguments()
         arguments = {"options": self.options, "shape": self.fitted_inputs.shape, "seed": self.seed}
@@ -151,8 +151,8 @@ class NetworkModule(Trainable):
         return module.build_network(shape["inputs"])
 
     def parameters(self, recurse: bool = True) -> Iterator[nn.Parameter]:
-        """LightningCLI makes its optimiser before there is a network, so that gets a stand-in."""
-        return super().parameters(recurse) if self.fitted else iter(self._stand_in)
+        """Yield a placeholder until the network exists, as LightningCLI builds optimisers first."""
+        return super().parameters(recurse) if self.fitted else iter(self._placeholder)
 
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
@@ -168,9 +168,9 @@ class NetworkModule(Trainable):
                 f"that it was trained with. {' '.join(str(error).split()[:45])}"
             ) from error
 
-    def replace_stand_in(self, optimizers: list[torch.optim.Optimizer]) -> None:
+    def replace_placeholder(self, optimizers: list[torch.optim.Optimizer]) -> None:
         for group in (group for each in optimizers for group in each.param_groups):
-            if group["params"] and group["params"][0] is self._stand_in[0]:
+            if group["params"] and group["params"][0] is self._placeholder[0]:
                 group["params"][:] = self.parameters()
 
     def _build(self, fitted: FittedInputs) -> None:

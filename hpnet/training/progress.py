@@ -63,7 +63,7 @@ class RunProgress(ProgressBar):
 
 @contextmanager
 def quiet_lightning() -> Iterator[None]:
-    """Hide Lightning's tips and advice that does not apply, and make its refusals plain errors."""
+    """Hide Lightning's irrelevant tips, and raise its configuration errors as `HpnetError`."""
     loggers = [logging.getLogger(f"lightning.{name}") for name in ("pytorch", "fabric")]
     loggers.append(logging.getLogger("lightning.pytorch.utilities.rank_zero"))
     levels = [logger.level for logger in loggers]

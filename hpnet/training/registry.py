@@ -48,7 +48,7 @@ MODELS = NETWORKS | BASELINES
 
 
 def look_up(name: str) -> tuple[str, dict[str, Any]]:
-    """The class path and usual options of a name in any case, a class's name, or a class path."""
+    """Return the class path and default options for a model name, class name or class path."""
     if "." in name:
         return name, {}
     by_class: dict[str, Any] = {
@@ -60,7 +60,7 @@ def look_up(name: str) -> tuple[str, dict[str, Any]]:
 
 
 def saved_model(checkpoint: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
-    """The class path and the options of a checkpoint's network. A GAN's own has neither."""
+    """Return the class path and options of a checkpoint's network. A GAN's has neither."""
     name, path = module_name(checkpoint), checkpoint["hpnet"].get("class", "hpnet.")
     if name == "Gan":
         return None, {}
@@ -79,7 +79,7 @@ def model_for(
     seed: int = 0,
     trusted: Iterable[str | type] | None = None,
 ) -> Any:
-    """The model that was asked for. A checkpoint supplies the class and options that were not."""
+    """Build the requested model, taking the class and any options not given from the checkpoint."""
     if isinstance(model, Regressor):
         require(not options, "A LightningModule has its options already. Give its class instead.")
         require(

@@ -170,7 +170,7 @@ class Regressor(NetworkModule):
             f"--trainer.precision must be 32, bf16-mixed or 16-mixed, not {precision}.",
         )
         if stage == "fit" and "configure_optimizers" in vars(self):
-            self.replace_stand_in(list(_configure_optimizers(self.configure_optimizers())[0]))
+            self.replace_placeholder(list(_configure_optimizers(self.configure_optimizers())[0]))
 
     def configure_optimizers(self) -> Any:
         optimizer = self.make_optimizer()

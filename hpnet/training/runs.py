@@ -20,7 +20,7 @@ from hpnet.valuation.stored_network import accepted_options
 
 
 def open_folder(root: str | Path, config: str, leading: bool) -> tuple[Path, Path | None]:
-    """The run's folder, which only the leading rank makes, and a requeued job's checkpoint."""
+    """Return the run folder, which only rank 0 creates, and any requeued job's checkpoint."""
     folder = slurm_folder(root, config)
     restarted = folder is not None and requeued() and folder.exists()
     if leading and not restarted:
@@ -51,7 +51,7 @@ def config_of(training: Training, weights: str | Path | None) -> str:
 
 
 def claim_folder(root: str | Path, preferred: Path | None = None) -> Path:
-    """A new `lightning_logs/version_N`. Making it is the claim, so two runs never get the same."""
+    """Create a new `lightning_logs/version_N`. `mkdir` is atomic, so two runs never share one."""
     logs = Path(root, "lightning_logs")
     taken = [
         int(m[1]) for path in logs.glob("*") if (m := re.fullmatch(r"version_(\d+)", path.name))
@@ -85,9 +85,9 @@ def requeued() -> bool:
 
 
 def requeue_on_signal() -> None:
-    """Answer Slurm's warning by requeueing. The job then continues from its last whole epoch.
+    """Requeue on Slurm's SIGUSR1. The job then continues from its last complete epoch.
 
-    Lightning leaves this handler in place of its own, which saves in the middle of a step.
+    Lightning does not replace this handler with its own, which would save in the middle of a step.
     """
 
     def requeue(*_: object) -> None:
@@ -99,7 +99,7 @@ def requeue_on_signal() -> None:
 
 
 def _job_to_requeue() -> str:
-    """One task of an array shares the array's own job number, which would restart every task."""
+    """Name only this task of an array. Requeueing the array's job number restarts every task."""
     if array := os.environ.get("SLURM_ARRAY_JOB_ID"):
         return f"{array}_{os.environ['SLURM_ARRAY_TASK_ID']}"
     return os.environ["SLURM_JOB_ID"]

@@ -13,8 +13,8 @@ _FIRST_SHARE = 0.04
 class OneCycle(LRScheduler):
     """A linear warm-up to the optimiser's rate, then half a cosine down to zero.
 
-    It follows a rate that something else sets: one set before the first step, as by
-    `LearningRateFinder`, becomes the peak, and a later one scales the rest of the cycle.
+    It respects a rate that other code sets. One set before the first step, as by
+    `LearningRateFinder`, becomes the peak. A later one rescales the rest of the cycle.
     """
 
     def __init__(self, optimizer: Optimizer, peaks: list[float] | None = None) -> None:
@@ -28,7 +28,7 @@ class OneCycle(LRScheduler):
         return list(self._peaks)
 
     def seek(self, step: int, steps: int, endless: bool = False) -> None:
-        """Stand before this step of so many. An endless run decays slowly, never to zero."""
+        """Move to `step` of `steps`. An `endless` run decays by the inverse square root."""
         self.last_epoch, self.steps, self.endless = step, steps, endless
         self._last_lr = self.get_lr()
         for group, rate in zip(self.optimizer.param_groups, self._last_lr, strict=True):

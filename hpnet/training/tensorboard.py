@@ -38,15 +38,15 @@ def log_options(loggers: Sequence[Logger], options: dict[str, Any]) -> None:
             continue
         from torch.utils.tensorboard.summary import hparams
 
-        # Lightning also writes the table's columns, and TensorBoard then shows one run's for all.
-        # Without them, it gathers every run's options and scalars.
+        # Lightning would also write the HParams table's columns, and TensorBoard would show one
+        # run's columns for all runs. Without them, it gathers every run's options and scalars.
         logger.hparams.update(flat)
         _, session, _ = hparams(flat, {})
         logger.experiment._get_file_writer().add_summary(session)
 
 
 def log_scores(loggers: Sequence[Logger], validation: dict[str, Any], test: dict[str, Any]) -> None:
-    """The finished model's scores, which end the run's log."""
+    """Log the finished model's scores, and close the loggers."""
     parts = {"validation": validation, "test": test}
     metrics = {
         f"{part}_{k}": v for part, own in parts.items() for k, v in own.items() if v is not None
