@@ -1,4 +1,4 @@
-"""The base of networks over a house's own attributes, with a GAN's sales among the real ones."""
+"""The base class of networks over a house's own attributes, with optional GAN augmentation."""
 
 from dataclasses import asdict, fields, replace
 from pathlib import Path
@@ -43,7 +43,7 @@ class AttributeRegressor(Regressor):
         self.data_steps = _options(AttributeOptions, attributes or {}, "attributes")
         self.gan_options = None if gan is None else _options(GanOptions, gan, "gan")
         self.gan_checkpoint: str | Path | None = None
-        """Where the GAN's own training is to go on from."""
+        """A checkpoint from which the GAN's own training resumes."""
         self._generator: tuple[str, dict[str, Tensor]] | None = None
         """The fingerprint of the sales that the GAN learnt from, and its weights."""
         self._generated: np.ndarray | None = None
@@ -178,7 +178,7 @@ class AttributeRegressor(Regressor):
 
 
 def _is_one_a_row(shape: tuple[int, ...], rows: int) -> bool:
-    """Stacked networks put their members first. `squeeze` leaves a single row no dimension."""
+    """Whether the output has one number a row, allowing for ensembles and for a squeezed row."""
     return shape[-1:] == (rows,) or shape[-2:] == (rows, 1) or (not shape and rows == 1)
 
 

@@ -1,4 +1,4 @@
-"""Batches of named tensors, cut from tables that stay on the device."""
+"""Batches of named tensors, sliced from tables that stay on the device."""
 
 from collections.abc import Iterator
 
@@ -12,9 +12,9 @@ _PROBED_ROWS = 512
 
 
 class TrainingBatches:
-    """Every row once an epoch, in an order set by the seed and the epoch alone.
+    """Yields every row once an epoch, in an order that depends only on the seed and the epoch.
 
-    Ranks share each batch between them, so any number of devices takes the same steps.
+    Each batch is divided among the ranks, so the steps are the same on any number of devices.
     """
 
     def __init__(self, module: Trainable) -> None:
@@ -30,15 +30,16 @@ class TrainingBatches:
         probing = module.finding_rate
         for rows in order.tensor_split(len(self)):
             if probing:
-                # The finder divides each change in loss by the change in rate, so any noise
-                # makes it choose its least rate. It gets the same rows and dropout at each step.
+                # The learning-rate finder divides each change in loss by the change in rate, so any
+                # noise makes it choose its lowest rate. Give it the same rows and dropout at every
+                # step.
                 torch.manual_seed(module.seed)
                 rows = torch.randperm(len(order))[:_PROBED_ROWS].to(module.device)
             yield _take(tables, rows[module.global_rank :: module.ranks])
 
 
 class HeldOutBatches:
-    """Every row on exactly one rank. Lightning's own sampler would repeat some to even them up."""
+    """Yields each row on exactly one rank. Lightning's own sampler pads with repeated rows."""
 
     def __init__(self, module: Regressor, part: str) -> None:
         self.module, self.part = module, part

@@ -1,4 +1,4 @@
-"""Checkpoints that a kill cannot spoil, taken only where a run can continue exactly."""
+"""Checkpoints that are written atomically, at the points from which a run resumes exactly."""
 
 import io
 from pathlib import Path
@@ -19,7 +19,7 @@ SCORED = Path("checkpoints", "scored.ckpt")
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):
-    """Lightning's own writes to the system's temporary folder, and a move from there may copy."""
+    """Writes beside the target. Lightning moves from the temporary folder, which is not atomic."""
 
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None
@@ -31,7 +31,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 
 
 class EpochCheckpoint(Checkpoint):
-    """Saves after every epoch. Lightning's own goes by optimiser steps, which can stall."""
+    """Saves after every epoch. `ModelCheckpoint` skips epochs where `global_step` stands still."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -77,7 +77,7 @@ def data_options_of(path: str | Path) -> dict[str, Any]:
 
 
 def config_beside(path: str | Path) -> Path:
-    """Where the options of a checkpoint's run are, if it is still in its run's folder."""
+    """Return the path of the run's config.yaml, if the checkpoint is still in its run folder."""
     return Path(path).absolute().parent.parent / "config.yaml"
 
 

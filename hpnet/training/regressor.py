@@ -1,7 +1,7 @@
-"""The base of every network that values houses.
+"""The base class of every network that values houses.
 
 Under any Trainer it learns from the training rows alone, and those weights are the ones scored.
-`final_stage.py` may then go on with every sale, for a second set of weights that is only saved.
+`final_stage.py` may then continue on every sale, for a second set of weights that is only saved.
 """
 
 import math
@@ -48,13 +48,13 @@ class Regressor(NetworkModule):
         )
         self.scores = PriceScores()
         self.findings: dict[str, Any] = {}
-        """What the run has to add to metrics.json."""
+        """Extra results of the run, for metrics.json."""
         self.run_facts: dict[str, Any] = {}
         """The whole run's `epochs` and `max_steps`, where hpnet runs the Trainer."""
         self.sample_weight: np.ndarray | None = None
         """Each sale's weight in the loss, by its row number."""
         self.scored_weights: Weights | None = None
-        """Set only during the final stage, when the network's own have gone beyond them."""
+        """A copy of the scored weights, held only while the final stage trains on."""
         self.final_weights: Weights | None = None
         self._tables: dict[str, Batch] = {}
         self._has_trained = False
@@ -64,11 +64,11 @@ class Regressor(NetworkModule):
         raise NotImplementedError
 
     def encode_training_rows(self, past: TrainingSales) -> dict[str, Any]:
-        """The same for the rows to learn from, with their `target` and any `weight`."""
+        """Encode the training rows as `encode` does, with their `target` and any `weight`."""
         raise NotImplementedError
 
     def values(self, batch: Batch) -> Tensor:
-        """(rows,): log prices, less the market's level."""
+        """Return (rows,) estimates of log price, less the log of the market index."""
         raise NotImplementedError
 
     def predictor(self, network: StoredNetwork) -> Predictor:
@@ -90,7 +90,7 @@ class Regressor(NetworkModule):
         self.forget_tables()
 
     def end_final_stage(self, complete: bool) -> None:
-        """Set the final weights aside, so that validating and testing stay honest."""
+        """Keep the final weights aside, and restore the scored ones for validation and testing."""
         self.final_weights = self.weights() if complete else None
         self.network.load_state_dict(self.scored_weights)
         self.scored_weights = None
@@ -129,7 +129,7 @@ class Regressor(NetworkModule):
 
     @property
     def largest_batch(self) -> int:
-        """A GPU takes a large batch in the time of a small one."""
+        """The cap on the default batch size. A GPU runs a large batch as fast as a small one."""
         on_gpu = self._trainer and self._trainer.strategy.root_device.type == "cuda"
         return 8192 if on_gpu else 1024
 
@@ -188,11 +188,11 @@ class Regressor(NetworkModule):
         for config in self.trainer.lr_scheduler_configs:
             if isinstance(config.scheduler, OneCycle):
                 config.scheduler.seek(self.global_step, int(steps), endless)
-        self.description = self._described()
+        self.description = self._hyperparameters_to_log()
         if self.trainer.enable_autolog_hparams:
             tensorboard.log_options(self.loggers, self.description)
 
-    def _described(self) -> dict[str, Any]:
+    def _hyperparameters_to_log(self) -> dict[str, Any]:
         """The run's resolved options, by which TensorBoard compares it with others."""
         trainer, optimizer = self.trainer, self.trainer.optimizers[0]
         facts = {
@@ -226,14 +226,14 @@ class Regressor(NetworkModule):
         return self._estimates(batch)
 
     def on_validation_epoch_end(self) -> None:
-        scores = self._gathered("val")
+        scores = self._epoch_scores("val")
         if self.trainer.state.fn != "fit":
             self.log_dict(scores, sync_dist=True)
         elif not self.trainer.sanity_checking:
             self.record(**scores)
 
     def on_test_epoch_end(self) -> None:
-        self.log_dict(self._gathered("test"), sync_dist=True)
+        self.log_dict(self._epoch_scores("test"), sync_dist=True)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_save_checkpoint(checkpoint)
@@ -254,9 +254,9 @@ class Regressor(NetworkModule):
         self.history = saved["history"]
         self.forget_tables()
         if fitting and self._has_trained:
-            return  # Tuner is undoing its trial steps.
+            return  # Tuner is restoring the state from before its trial steps.
         if fitting:
-            # Under a stock Trainer nobody has chosen a seed for this run, so it takes the old one.
+            # A stock Trainer sets no seed for this run, so take the checkpoint's.
             self.seed = self.seed if self.run_facts else saved["identity"]["seed"]
             self.require_identity(saved["identity"])
             require(
@@ -280,7 +280,7 @@ class Regressor(NetworkModule):
         self.restore_inputs(saved)
 
     def _table(self, part: str, encode: Callable[[], dict[str, Any]]) -> Batch:
-        with torch.inference_mode(False):  # Training may read what validation has made.
+        with torch.inference_mode(False):  # Training may reuse a table that validation built.
             tables = map(torch.as_tensor, (found := self._tables.get(part) or encode()).values())
             self._tables[part] = {
                 name: (each.float() if each.is_floating_point() else each).to(self.device)
@@ -293,7 +293,7 @@ class Regressor(NetworkModule):
             return batch["price"]
         return (self.values(batch).float() + batch["level"]).clamp(-80, 80).exp()
 
-    def _gathered(self, prefix: str) -> dict[str, float]:
+    def _epoch_scores(self, prefix: str) -> dict[str, float]:
         scores = {name: float(value) for name, value in self.scores.compute().items()}
         self.scores.reset()
         return {f"{prefix}_{k}": v for k, v in ({"loss": scores["rmsle"] ** 2} | scores).items()}

@@ -1,4 +1,4 @@
-"""What every LightningModule here shares: seeding, the record of training, and safe resuming."""
+"""What all of hpnet's LightningModules share: seeding, the training history and safe resuming."""
 
 import math
 import time
@@ -20,12 +20,12 @@ SALES = "sales, or the way they are read and split,"
 
 
 class Trainable(LightningModule):
-    """Draws its randomness from the seed and the epoch, so a checkpoint needs no random state."""
+    """Seeds its randomness from the run's seed and the epoch, so checkpoints need no RNG state."""
 
     dataset: Dataset
     seed: int
     fingerprint: str
-    """That of the data set which it was given."""
+    """The hash of the attached data set."""
     full_batch = False
     """Whether each step reads every row, in float32, and compares nearly equal losses."""
 
@@ -45,7 +45,7 @@ class Trainable(LightningModule):
         raise NotImplementedError
 
     def steps_per_epoch(self) -> int:
-        """The same in every epoch."""
+        """Return the number of steps, which must be the same in every epoch."""
         raise NotImplementedError
 
     def training_tables(self) -> Batch:
@@ -81,14 +81,14 @@ class Trainable(LightningModule):
             require(value is None or value > 0, f"--model.{name} must be above 0: {value}")
 
     def epoch_seed(self, *more: int) -> int:
-        return _mixed(self.seed, self.current_epoch, *more)
+        return _combined_seed(self.seed, self.current_epoch, *more)
 
     def row_order(self, rows: int) -> Tensor:
         self._epoch_rows = rows
         if self.full_batch:
-            return torch.arange(rows)  # So that rounding ignores the seed.
+            return torch.arange(rows)  # A fixed order keeps rounding independent of the seed.
         overfitting = getattr(self._trainer, "overfit_batches", 0)
-        seed = _mixed(self.seed, 0) if overfitting else self.epoch_seed()
+        seed = _combined_seed(self.seed, 0) if overfitting else self.epoch_seed()
         return torch.randperm(rows, generator=torch.Generator().manual_seed(seed))
 
     def record(self, **values: float) -> None:
@@ -107,7 +107,8 @@ class Trainable(LightningModule):
         return self.loss(batch)
 
     def on_train_batch_end(self, outputs: Any, batch: Batch, batch_index: int) -> None:
-        if outputs:  # Read once an epoch, so that a GPU is not kept waiting.
+        # Keep the losses on the device until the epoch ends, to avoid a synchronisation.
+        if outputs:
             self._losses.append(outputs["loss"].detach())
 
     def on_train_epoch_end(self) -> None:
@@ -129,7 +130,7 @@ class Trainable(LightningModule):
         return self._epoch_rows
 
     def rows_per_second(self) -> float:
-        """In the median epoch, validation included."""
+        """Return the throughput of the median epoch, including its validation."""
         return float(np.median(self._speeds)) if self._speeds else math.nan
 
     def identity(self) -> dict[str, Any]:
@@ -166,5 +167,5 @@ class Trainable(LightningModule):
                 logger.log_metrics({"step_loss": loss}, step=step)
 
 
-def _mixed(*seeds: int) -> int:
+def _combined_seed(*seeds: int) -> int:
     return int(np.random.SeedSequence(seeds).generate_state(1)[0])
