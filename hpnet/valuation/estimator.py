@@ -10,6 +10,7 @@ import numpy as np
 
 from hpnet.errors import listing, require
 from hpnet.features.training_sales import Query
+from hpnet.valuation.booster_checks import booster_is_sound
 from hpnet.valuation.design import Design
 from hpnet.valuation.inflation import Allowance, is_within_ratio
 from hpnet.valuation.optional import import_xgboost
@@ -67,6 +68,7 @@ class StoredEstimator:
     def predict(self) -> Any:
         if self.format == "xgboost":
             xgboost = import_xgboost()
+            self._require_sound(booster_is_sound(self.content.tobytes()))
             booster = xgboost.Booster(model_file=bytearray(self.content))
             learner = json.loads(booster.save_config())["learner"]
             if learner["gradient_booster"]["name"] == "gblinear":  # It cannot predict in place.
@@ -79,12 +81,15 @@ class StoredEstimator:
         content = self._inflated()
         _refuse(_untrusted_types(content))
         estimator = skops.io.loads(content, trusted=TRUSTED_TYPES)
-        require(
-            trees_are_sound(estimator),
-            f"{self.allowance.source} holds a tree whose indices are out of range, so it has been "
-            "altered. Do not trust it.",
-        )
+        self._require_sound(trees_are_sound(estimator))
         return estimator.predict
+
+    def _require_sound(self, sound: bool) -> None:
+        require(
+            sound,
+            f"{self.allowance.source} holds a tree that is not safe to use: its indices are out of "
+            "range, or it splits on categories. Train the model again.",
+        )
 
     def _inflated(self) -> bytes:
         return self.allowance.inflated(self.content.tobytes())

@@ -11,6 +11,8 @@ from sklearn.metrics._dist_metrics import EuclideanDistance64
 from sklearn.neighbors import KDTree
 from sklearn.tree._tree import TREE_LEAF, Tree
 
+from hpnet.valuation.indices import splits_are_sound, within
+
 
 def trees_are_sound(estimator: Any) -> bool:
     """Whether every tree inside an estimator stays within its own arrays and its input's."""
@@ -55,7 +57,7 @@ def _contents(part: Any) -> list[Any]:
 def _is_sound(part: Any, width: int) -> bool:
     if isinstance(part, Tree):
         # The arrays are views of `node_count` nodes, so that is checked before they are read.
-        return 0 < part.node_count == part.capacity and _splits_are_sound(
+        return 0 < part.node_count == part.capacity and splits_are_sound(
             part.children_left != TREE_LEAF,
             (part.children_left, part.children_right),
             part.feature,
@@ -63,22 +65,10 @@ def _is_sound(part: Any, width: int) -> bool:
         )
     if isinstance(part, TreePredictor):
         nodes = part.nodes
-        return not nodes["is_categorical"].any() and _splits_are_sound(
+        return not nodes["is_categorical"].any() and splits_are_sound(
             nodes["is_leaf"] == 0, (nodes["left"], nodes["right"]), nodes["feature_idx"], width
         )
     return not isinstance(part, KDTree) or _search_tree_is_sound(part)
-
-
-def _splits_are_sound(
-    splits: np.ndarray, children: tuple[np.ndarray, np.ndarray], feature: np.ndarray, width: int
-) -> bool:
-    """Children come after their parent, so no path runs in a circle."""
-    after = np.flatnonzero(splits) + 1
-    return (
-        len(splits) > 0
-        and all(_within(side[splits], after, len(splits)) for side in children)
-        and _within(feature[splits], 0, width)
-    )
 
 
 def _search_tree_is_sound(tree: KDTree) -> bool:
@@ -89,12 +79,8 @@ def _search_tree_is_sound(tree: KDTree) -> bool:
         and len(order) == len(points)
         and len(nodes) > 0
         and bounds.shape == (2, len(nodes), points.shape[1])
-        and _within(order, 0, len(points))
-        and _within(nodes["idx_start"], 0, nodes["idx_end"] + 1)
-        and _within(nodes["idx_end"], 0, len(points) + 1)
-        and _within(2 * np.flatnonzero(nodes["is_leaf"] == 0) + 2, 0, len(nodes))
+        and within(order, 0, len(points))
+        and within(nodes["idx_start"], 0, nodes["idx_end"] + 1)
+        and within(nodes["idx_end"], 0, len(points) + 1)
+        and within(2 * np.flatnonzero(nodes["is_leaf"] == 0) + 2, 0, len(nodes))
     )
-
-
-def _within(indices: np.ndarray, start: Any, stop: Any) -> bool:
-    return bool(np.all((indices >= start) & (indices < stop)))

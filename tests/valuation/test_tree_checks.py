@@ -1,6 +1,7 @@
-"""A tree with an index out of range is refused before scikit-learn follows it."""
+"""A tree with an index out of range is refused before scikit-learn or XGBoost follows it."""
 
 import copy
+import re
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.tree import DecisionTreeRegressor
+from xgboost import XGBRegressor
 
 from hpnet import HpnetError
 from hpnet.valuation.estimator import StoredEstimator
@@ -27,6 +29,9 @@ MODELS = {
     "histogram": HistGradientBoostingRegressor(max_iter=2),
     "neighbours": KNeighborsRegressor(algorithm="kd_tree"),
     "wider": make_pipeline(PolynomialFeatures(), DecisionTreeRegressor(max_depth=2)),
+    "xgboost": XGBRegressor(n_estimators=2),
+    "pruned": XGBRegressor(n_estimators=2, tree_method="exact", gamma=3),
+    "dart": XGBRegressor(n_estimators=2, booster="dart"),
     "narrower": BaggingRegressor(n_estimators=2, max_features=2, random_state=0),
 }
 
@@ -99,3 +104,26 @@ def test_a_search_trees_indices(field, value):
     _, order, nodes, _ = model._tree.get_arrays()
     (nodes[field] if field else order)[-1] = value
     assert_refused(model)
+
+
+def assert_booster_refused(content):
+    with pytest.raises(HpnetError, match="indices are out of range"):
+        StoredEstimator("xgboost", np.frombuffer(content, np.uint8)).predict(X)
+
+
+@pytest.mark.parametrize("value", [10**9, -2])
+@pytest.mark.parametrize(
+    "field", [b"left_children", b"right_children", b"parents", b"split_indices"]
+)
+def test_xgboosts_indices(field, value):
+    content = bytearray(StoredEstimator.of(fitted("xgboost")).content)
+    second = re.search(field + rb"\[\$l#L.{8}", content, re.DOTALL).end() + 4
+    content[second : second + 4] = value.to_bytes(4, signed=True)
+    assert_booster_refused(content)
+
+
+def test_xgboost_is_given_only_what_was_checked():
+    booster = fitted("xgboost").get_booster()
+    assert_booster_refused(booster.save_raw("json"))
+    assert_booster_refused(booster.save_raw("ubj")[:-20])
+    assert_booster_refused(booster.save_raw("ubj").replace(b"loss_changes", b"base_weights"))
