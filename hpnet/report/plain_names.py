@@ -31,6 +31,8 @@ _UNITS = {"sq ft": r"sq ?ft|sf|square (?:feet|foot|footage)", "m²": r"sq ?m|m2"
 
 def plain_name(header: str) -> str:
     """`yr_built` gives `Year built`, and `sqft_living` gives `Living area (sq ft)`."""
+    if re.fullmatch(r"rows in .+\.\w+", header):  # The count that a join adds.
+        return "Buildings on the parcel"
     text = " ".join(_ABBREVIATIONS.get(word, word) for word in words(header))
     for unit, spelling in _UNITS.items():
         rest, found = re.subn(rf"\b(?:{spelling})\b", "", text)

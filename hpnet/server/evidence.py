@@ -24,6 +24,7 @@ def evidence_records(model: ServedModel, terms: Terms, records: list[Record]) ->
     answers = values.assign(
         indicated_value=np.where(np.isnan(indicated), np.array(None), indicated),
         own_value=explanation.own_value,
+        correction=explanation.correction,
         unexplained=explanation.unexplained,
     )
     houses = [

@@ -37,14 +37,12 @@ def describe_fields(valuer: Valuer) -> list[dict[str, Any]]:
     ]
     # Without a map, the address is what places a home.
     leading += [c.name for c in optional if c.role == "text" or not schema.projection]
-    counts = {join["count"] for join in schema.joins}
     fields: dict[str, dict[str, Any]] = {}
     for column, values in ranked + others:
         name = column.source or column.name
         if name not in fields or not column.source:
             first = column.name in leading or fields.get(name, {}).get("leading", False)
-            label = "Buildings on the parcel" if name in counts else plain_name(name)
-            field = {"name": name, "label": label, "leading": first, "choices": []}
+            field = {"name": name, "label": plain_name(name), "leading": first, "choices": []}
             fields[name] = field | {"typical": ""} | _answers(valuer, column, values)
     return list(fields.values())
 

@@ -34,7 +34,7 @@ def describe_api(app: FastAPI, valuer: Valuer, needs_token: bool) -> dict[str, A
     )
     components, value = description.setdefault("components", {}), _value(valuer)
     evidence: dict[str, Any] = {"indicated_value": {"type": ["number", "null"]}}
-    evidence |= {"own_value": _AMOUNT, "unexplained": _AMOUNT}
+    evidence |= dict.fromkeys(["own_value", "correction", "unexplained"], _AMOUNT)
     evidence["rejected"] = {"type": "array", "items": _TEXT}
     components.setdefault("schemas", {}).update(
         House={"type": "object", "properties": _house(valuer), "minProperties": 1},

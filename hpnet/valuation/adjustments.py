@@ -70,7 +70,7 @@ class Adjuster:
     increasing: list[int]
     """The numbers that the valuer keeps rising."""
     values: Callable[[Query], Prediction]
-    """The model's calibrated log values, with the market's level taken out."""
+    """The model's log values, before calibration and with the market's level taken out."""
 
     @cached_property
     def attributes(self) -> list[str]:

@@ -16,3 +16,5 @@ class Appraisal(NamedTuple):
     log_estimate: np.ndarray
     level: np.ndarray
     """The market's log level on each valuation date."""
+    correction: np.ndarray
+    """What the calibration has added to each log estimate."""

@@ -32,8 +32,10 @@ class Explanation:
     """By falling weight within each `house`, which is a position in the input."""
     indicated_value: np.ndarray
     """The weighted mean of the adjusted prices, or NaN for a house with no comparable."""
+    correction: np.ndarray
+    """What the calibration adds, so that cheap and dear homes are valued evenly."""
     unexplained: np.ndarray
-    """The estimate, less the weighted mean of the adjusted prices and the own value."""
+    """The estimate, less the own value, the comparables' `direct_effect` and the correction."""
 
 
 def explain(
@@ -72,7 +74,8 @@ def explain(
     total_weight = np.where(summed(weight) > 0, summed(weight), np.nan)
     own_value = np.where(total_weight > 0, own_value, estimate)
     direct = weight * (adjusted - own_value[house])
-    unexplained = estimate - own_value - summed(direct)
+    rest = estimate - own_value - summed(direct)
+    correction = np.where(total_weight > 0, -estimate * np.expm1(-found.correction), 0)
     columns = {
         "house": house,
         "sale": sale,
@@ -85,15 +88,15 @@ def explain(
         "price": price,
         "adjusted_price": adjusted,
         "weight": weight,
-        "effect": direct + (unexplained / total_weight)[house] * weight,
+        "effect": direct + (rest / total_weight)[house] * weight,
         "direct_effect": direct,
         "net_adjustment": adjusted - price,
         "gross_adjustment": abs(at_todays_level - price) + sum(map(abs, gaps)),
         "time_adjustment": at_todays_level - price,
         **dict(zip(names, gaps, strict=True)),
     }
-    comparables, indicated = pd.DataFrame(columns, copy=False), summed(weight * adjusted)
-    return Explanation(estimate, own_value, comparables, indicated / total_weight, unexplained)
+    table, indicated = pd.DataFrame(columns, copy=False), summed(weight * adjusted) / total_weight
+    return Explanation(estimate, own_value, table, indicated, correction, rest - correction)
 
 
 class _Sold(NamedTuple):

@@ -52,7 +52,7 @@ class Sheet:
     others_price: float
     """The weighted mean of their adjusted prices."""
     parts: np.ndarray
-    """The indicated value, the step toward the own value, and what is left unexplained."""
+    """The indicated value, the step toward the own value, the correction and the unexplained."""
     own_value: float
     own_weight: float
     later: int
@@ -96,7 +96,8 @@ def sheets_of(
         unit = _power_of_ten(valued["estimate"] / 1000)
         own_value, own_weight = explanation.own_value[at], max(1 - cited["weight"].sum(), 0)
         indicated = explanation.indicated_value[at] if len(cited) else own_value
-        parts = [indicated, own_weight * (own_value - indicated), explanation.unexplained[at]]
+        parts = [indicated, own_weight * (own_value - indicated)]
+        parts += [explanation.correction[at], explanation.unexplained[at]]
         others_price = others["share"] @ others["adjusted_price"] / (others["share"].sum() or 1)
         sheet = Sheet(
             address=addresses[at],

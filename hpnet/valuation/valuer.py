@@ -188,7 +188,7 @@ class Valuer:
 
     def columns(self, found: Appraisal, terms: Terms, warnings: Warnings) -> pd.DataFrame:
         """The output columns for an appraisal."""
-        query, prediction, novelty, log_estimate, _ = found
+        query, prediction, novelty, log_estimate, *_ = found
         for reason, rows in warnings.items():
             novelty.note(reason, rows, reason.deviation)
         half, deviation = self.calibration.widths(
@@ -219,19 +219,15 @@ class Valuer:
         own, houses = found, self.filled(found.query).houses
         if found.prediction.evidence:
             own = self.appraise(found.query.asked, replace(terms, unaided=True))
-        return explain(found, houses, np.exp(own.log_estimate), self.adjuster, self.wording)
+        own_value = np.exp(own.log_estimate - own.correction)
+        return explain(found, houses, own_value, self.adjuster, self.wording)
 
     @cached_property
     def adjuster(self) -> Adjuster:
         """What adjusts comparables to a house."""
-
-        def values(query: Query) -> Prediction:
-            prediction = self.model_values(query)
-            return replace(prediction, value=self.calibration.corrected(prediction.value))
-
         fitted = self.familiarity, self.construction, self.similarity.stand_in
         rising = [curve.column for curve in self.increasing.curves]
-        return Adjuster(self.past, self.schema, *fitted, rising, values)
+        return Adjuster(self.past, self.schema, *fitted, rising, self.model_values)
 
     def learnt(self, sales: Houses) -> np.ndarray:
         """Which of these priced sales the model has learnt from, however they were saved since."""
@@ -265,7 +261,8 @@ class Valuer:
             novelty.note(REJECTED, np.ones_like(unplaced), 0)
         value = self.calibration.corrected(prediction.value + for_gaps) + for_land
         value += self.calibration.offsets(novelty)
-        return Appraisal(query, prediction, novelty, value + level, level)
+        correction = value - (prediction.value + for_gaps + for_land)
+        return Appraisal(query, prediction, novelty, value + level, level, correction)
 
     def model_values(self, query: Query) -> Prediction:
         """The model's own values, with gaps filled in, and kept rising in size and quality."""

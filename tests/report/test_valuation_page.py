@@ -32,12 +32,12 @@ def amounts(pattern, text):
 
 def test_the_printed_lines_add_up(page, addressed):
     table = page.partition('id="parts"')[2].partition("</table>")[0]
-    *prices, indicated, step, unexplained, total = amounts(r"<td>(.*?)</td>", table)
+    prices, (indicated, *steps, total) = np.split(amounts(r"<td>(.*?)</td>", table), [6])
     shares = amounts(r"with (.*?)% of the weight", table) / 100
     estimate = addressed.valuer.predict(addressed.sales[1:2].drop(columns="sale_date")).estimate
     assert shares.sum() == pytest.approx(1, abs=0.003)
     assert np.average(prices, weights=shares) == pytest.approx(indicated, rel=0.001)
-    assert indicated + step + unexplained == total == round(estimate.item(), -2)
+    assert indicated + sum(steps) == total == round(estimate.item(), -2)
     sold, adjusted = (
         amounts(r"<td>(.*?)<", re.search(f'(?s)data-line="{line}".*?</tr>', page)[0])
         for line in ("price", "adjusted_price")
@@ -76,6 +76,7 @@ def test_the_page_speaks_as_the_sales_do(page, addressed):
         ("yr_built", "Year built"),
         ("FullBathrooms", "Full bathrooms"),
         ("floor_area_sqm", "Floor area (m²)"),
+        ("rows in homes.csv", "Buildings on the parcel"),
         ("面积", "面积"),
     ],
 )
@@ -99,6 +100,7 @@ def test_the_fullest_pages_print_on_one_sheet_and_keep_cells_as_text(
     cells |= {f"rooms {at}": ["1"] * 5 for at in range(18 - long)}
     sheet.attributes |= {name: texts[0] for name, texts in cells.items()}
     sheet.grid = replace(sheet.grid, cells=cells, adjustments=np.full((22, 5), -123_400), merged=9)
+    sheet.parts, sheet.later = np.array([300_000, 9000, 9000, 90_000]), 12
     sheet.valued["warning"] = markup * warnings
     sheet.phrases = {f"{at} {markup}": 0.02 for at in range(phrases)}
     write_valuation("house.html", sheet, Letterhead(prepared_by=markup))

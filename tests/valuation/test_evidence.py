@@ -80,7 +80,19 @@ def test_dearer_comparables_move_nothing_but_their_own_lines(run, houses, averag
     new = after.comparables
     direct = new["weight"] * (new["adjusted_price"] - after.own_value)
     np.testing.assert_allclose(new["direct_effect"], direct)
-    assert after.own_value + direct.sum() + after.unexplained == pytest.approx(after.estimate)
+    rest = after.correction + after.unexplained
+    assert after.own_value + direct.sum() + rest == pytest.approx(after.estimate)
+
+
+def test_the_calibration_has_a_line_of_its_own(run, houses):
+    def explained(**settings):
+        calibration = replace(run.valuer.calibration, edge_offset=0.0, **settings)
+        return replace(run.valuer, calibration=calibration).explain(houses)
+
+    plain, corrected = explained(stretch=0.0, offset=0.0), explained(stretch=0.2, offset=0.05)
+    np.testing.assert_allclose(corrected.correction, corrected.estimate - plain.estimate)
+    np.testing.assert_allclose(corrected.unexplained, plain.unexplained, atol=0.01)
+    np.testing.assert_allclose(corrected.own_value, plain.own_value)
 
 
 def test_the_adjusted_prices_explain_the_estimate_and_foretell_the_price(run, unseen, houses):
