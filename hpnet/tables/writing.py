@@ -84,8 +84,11 @@ def _delimited(path: Path, chunks: Iterator[pd.DataFrame], style: Style) -> None
         for at, chunk in enumerate(map(_without_binary, chunks)):
             header = _as_csv(pd.Series(chunk.columns, dtype=str), style).tolist()
             safe = pd.DataFrame({n: _as_csv(c, style) for n, (_, c) in enumerate(chunk.items())})
-            rows = safe.head(0) if style.quoted else safe
-            text = rows.to_csv(sep=delimiter, index=False, header=header if at == 0 else False)
+            # Arrow ends its rows with a line feed on every system, so their header does too.
+            rows, end = (safe.head(0), "\n") if style.quoted else (safe, os.linesep)
+            text = rows.to_csv(
+                sep=delimiter, index=False, header=header if at == 0 else False, lineterminator=end
+            )
             content = text.encode() + (_quoted_rows(safe, delimiter) if style.quoted else b"")
             plain &= content.isascii()
             body.write(content)
@@ -99,7 +102,7 @@ def _quoted_rows(table: pd.DataFrame, delimiter: str) -> bytes:
     from pyarrow import csv
 
     rows, content = pa.Table.from_pandas(table, preserve_index=False), io.BytesIO()
-    options = csv.WriteOptions(include_header=False, delimiter=delimiter, eol=os.linesep)
+    options = csv.WriteOptions(include_header=False, delimiter=delimiter)
     csv.write_csv(rows, content, options)
     return content.getvalue()
 
