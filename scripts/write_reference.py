@@ -32,7 +32,8 @@ RETURNED = {
         " predict explain market_index save read",
     ],
     "Results": [
-        "hpnet.valuation.evidence.Explanation estimate own_value comparables allowance",
+        "hpnet.valuation.evidence.Explanation estimate own_value comparables indicated_value"
+        " correction unexplained",
         "hpnet.valuation.provenance.Provenance identifier version data_options",
         "hpnet.api.Inspection columns screened notes",
         "hpnet.valuation.scoring.Scorecard metrics ratios rival_ratios rows drift notes",
