@@ -8,18 +8,25 @@ from sklearn.pipeline import Pipeline
 
 from hpnet.errors import HpnetError, require
 from hpnet.features.dataset import Dataset
+from hpnet.features.hedonic import robust_deviation
 from hpnet.features.training_sales import TrainingSales
 from hpnet.valuation.design import Design
 from hpnet.valuation.estimator import EstimatorPredictor, StoredEstimator, Target
 
 _CHECKED_ROWS = 32
+_WILD = 5
+"""A kriging error is cut off at this many robust standard deviations."""
 
 
 def fit_baseline(
     regressor: Any, design: Design, log_price: bool, past: TrainingSales
 ) -> tuple[EstimatorPredictor, Any]:
     """A predictor that has learnt from `past`, and the fitted copy of `regressor` inside it."""
-    values, matrix = past.values(past.sales), design.matrix(past.query_itself())
+    matrix, start = design.inputs(past.query_itself())
+    values = past.values(past.sales) - start
+    if design.kriging:  # What remains of a wrong price would otherwise be most of the loss.
+        limit = _WILD * robust_deviation(values)
+        values = values.clip(-limit, limit)
     target, fitted = Target.fit(values, log_price), clone(regressor, safe=False)
     try:
         fitted.fit(matrix, target.encode(values))

@@ -23,18 +23,24 @@ class Fitted:
 
 
 def fit_model(
-    model: Any, dataset: Dataset, candidate: Candidate, final_stage: bool = True, **training: Any
+    model: Any,
+    dataset: Dataset,
+    candidate: Candidate,
+    final_stage: bool = True,
+    seed: int = 0,
+    **training: Any,
 ) -> Fitted:
     """Fit a new model to the training rows and then, if `final_stage`, to every sale.
 
     A baseline takes its design from `candidate`, and a network takes `Training`'s fields.
     """
     if isinstance(model, Regressor):
-        Training(model, dataset, final_stage=final_stage, **training).run()
+        Training(model, dataset, seed, final_stage=final_stage, **training).run()
         return Fitted(model, *model.predictors(), model.history)
-    design = Design.fit(dataset, candidate)
+    design = Design.fit(dataset, candidate, seed)
     scored, regressor = fit_baseline(model, design, candidate.log_price, dataset.train)
     if not final_stage:
         return Fitted(regressor, scored, scored)
+    design = design.refitted(dataset.everything)
     final, _ = fit_baseline(model, design, candidate.log_price, dataset.everything)
     return Fitted(regressor, scored, final)

@@ -1,6 +1,6 @@
 """What a comparison is asked to do."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, get_args
 
 from sklearn.model_selection import ParameterGrid
@@ -15,6 +15,25 @@ from hpnet.valuation.design import DesignOptions
 
 AVERAGE = "average"
 PaperRule = Literal["s_aic", "s_bic"]
+DEFAULT_MODELS = ("comparables", "comparables_wide", "kriged_boosting", "linear")
+_SMALL_STEPS = {
+    "max_iter": 400,
+    "learning_rate": 0.03,
+    "max_leaf_nodes": 40,
+    "min_samples_leaf": 15,
+    "max_features": 0.2,
+    "l2_regularization": 20.0,
+    "max_bins": 127,
+    "early_stopping": False,
+}
+PRESETS: dict[str, dict[str, Any]] = {
+    "comparables_wide": {
+        "model": "comparables",
+        "options": {"nearest": 20, "alike": 12, "width": 112},
+    },
+    "kriged_boosting": {"model": "gradient_boosting", "options": _SMALL_STEPS, "kriging": True},
+}
+"""Names that stand for a whole entry of a config."""
 
 
 @dataclass(kw_only=True)
@@ -60,6 +79,10 @@ class Candidate(DesignOptions):
             not given,
             f"{self.name!r} is a {'network' if self.is_network else 'baseline'}, so it takes no "
             f"{listing(given)}. A model's own options go under `options`.",
+        )
+        require(
+            self.log_price or not self.kriging,
+            f"{self.name!r} corrects a kriging estimate of log price, so it needs log_price: true.",
         )
         chosen_options({"max_epochs": self.max_epochs})
 
@@ -120,7 +143,7 @@ class Plan:
         return range(self.seed_everything, self.seed_everything + self.seeds)
 
     def candidates(self) -> list[Candidate]:
-        named = [as_candidate(each) for each in self.models or default_candidates()]
+        named = [as_candidate(each) for each in self.models or DEFAULT_MODELS]
         averages = [AVERAGE, *(f"{AVERAGE}_{rule}" for rule in self.paper_rules)]
         names = [candidate.name for candidate in named]
         require(
@@ -140,28 +163,21 @@ class Plan:
 def as_candidate(entry: Any) -> Candidate:
     """From a name, a class path, a class, or a dictionary like a config's entry."""
     if isinstance(entry, Candidate):
-        return entry
+        return _with_preset(entry)
     if isinstance(entry, type):
         entry = {"name": entry.__name__, "model": entry}
     given: Any = {"name": entry} if isinstance(entry, str) else entry
     try:
         if isinstance(dict(given).get("model"), type):
             given = given | {"model": class_path(given["model"])}
-        return Candidate(**given)
+        return _with_preset(Candidate(**given))
     except (TypeError, ValueError) as error:
         raise HpnetError(f"{entry!r} is no model's name, class or entry: {error}") from error
 
 
-def default_candidates() -> list[Candidate]:
-    """The set that gives the most accuracy for its time."""
-    shallow = {"max_depth": 5, "min_child_weight": 10, "colsample_bytree": 0.3, "max_bin": 128}
-    return [
-        Candidate(name="comparables"),
-        Candidate(
-            name="comparables_wide",
-            model="comparables",
-            options={"nearest": 20, "alike": 12, "width": 112},
-        ),
-        Candidate(name="xgboost_neighbours", model="xgboost", options=shallow, neighbours=True),
-        Candidate(name="linear"),
-    ]
+def _with_preset(candidate: Candidate) -> Candidate:
+    """The candidate, completed by the preset that it names. Its own options take precedence."""
+    preset = PRESETS.get(candidate.model or candidate.name)
+    if preset is None:
+        return candidate
+    return replace(candidate, **preset | {"options": preset["options"] | candidate.options})

@@ -1,7 +1,7 @@
 """Houses as the matrix that a scikit-learn regressor takes."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -10,7 +10,8 @@ from hpnet.features.comparables import Search
 from hpnet.features.dataset import Dataset
 from hpnet.features.encoding import Curve, Encoding
 from hpnet.features.similarity import Similarity
-from hpnet.features.training_sales import Query
+from hpnet.features.training_sales import Query, TrainingSales
+from hpnet.valuation.kriging import Kriging
 
 _ONE_HOT_LEVELS = 100
 _EXPANDED_COLUMNS = 10
@@ -31,6 +32,8 @@ class DesignOptions:
     """The degree to which the ten most telling continuous columns are expanded."""
     neighbours: bool = False
     """Add columns on how the comparable sales sold."""
+    kriging: bool = False
+    """Start from a kriging estimate, and learn only what it misses."""
 
 
 @dataclass
@@ -66,13 +69,19 @@ class Neighbourhood:
 
 @dataclass
 class Design:
+    """A baseline's fitted preprocessing."""
+
     encoding: Encoding
     clusters: np.ndarray | None
+    """The K-means centres from which missing numbers are filled."""
     products: list[list[int]]
+    """The columns that are multiplied to make each polynomial term."""
     neighbourhood: Neighbourhood | None
+    kriging: Kriging | None = None
 
     @classmethod
-    def fit(cls, dataset: Dataset, options: DesignOptions) -> "Design":
+    def fit(cls, dataset: Dataset, options: DesignOptions, seed: int) -> "Design":
+        """Learn the preprocessing that `options` asks for from the training rows."""
         sales, hedonic, encoding = dataset.train.sales, dataset.hedonic, dataset.encoding
         if options.scaling == "standard":
             encoding = Encoding(
@@ -105,9 +114,15 @@ class Design:
         neighbourhood = None
         if options.neighbours:
             neighbourhood = Neighbourhood(dataset.similarity, hedonic.slopes)
-        return cls(encoding, clusters, products, neighbourhood)
+        kriging = Kriging.fit(dataset, seed) if options.kriging else None
+        return cls(encoding, clusters, products, neighbourhood, kriging)
 
-    def matrix(self, query: Query) -> np.ndarray:
+    def refitted(self, past: TrainingSales) -> "Design":
+        """The design for a regressor that will learn from these sales."""
+        return replace(self, kriging=self.kriging and self.kriging.refitted(past))
+
+    def inputs(self, query: Query) -> tuple[np.ndarray, np.ndarray | float]:
+        """The regressor's matrix, and the log values to which its output is added."""
         encoding, houses = self.encoding, query.houses
         numbers = np.column_stack([encoding.attributes(houses), encoding.place_and_time(houses)])
         if self.clusters is not None:
@@ -115,13 +130,21 @@ class Design:
                 numbers[:, : len(encoding.curves)], np.isnan(houses.numbers), self.clusters
             )
         blocks = [numbers, *(numbers[:, columns].prod(axis=1) for columns in self.products)]
-        for levels, codes in zip(encoding.levels, encoding.codes(houses).T, strict=True):
-            # The commonest level, code 1, is the one that the others are measured against.
-            blocks.append(codes[:, None] == np.arange(2, min(len(levels), _ONE_HOT_LEVELS + 1)))
-        blocks.append(houses.words)
+        # Kriging gives each category as one column of effects, in place of its one-hot columns.
+        start, columns = (
+            self.kriging.predict(query) if self.kriging else (0.0, self._one_hot(query))
+        )
+        blocks += [columns, houses.words]
         if self.neighbourhood:
             blocks.append(self.neighbourhood.columns(query))
-        return np.column_stack(blocks).astype(np.float32)
+        return np.column_stack(blocks).astype(np.float32), start
+
+    def _one_hot(self, query: Query) -> np.ndarray:
+        codes, blocks = self.encoding.codes(query.houses), [np.zeros((len(query.asked), 0), bool)]
+        for levels, column in zip(self.encoding.levels, codes.T, strict=True):
+            # The commonest level, code 1, is the one that the others are measured against.
+            blocks.append(column[:, None] == np.arange(2, min(len(levels), _ONE_HOT_LEVELS + 1)))
+        return np.hstack(blocks)
 
 
 def _standard(values: np.ndarray) -> Curve:

@@ -139,4 +139,5 @@ class EstimatorPredictor:
     estimator: StoredEstimator
 
     def predict(self, query: Query) -> Prediction:
-        return Prediction(self.target.decode(self.estimator.predict(self.design.matrix(query))))
+        matrix, start = self.design.inputs(query)
+        return Prediction(start + self.target.decode(self.estimator.predict(matrix)))
