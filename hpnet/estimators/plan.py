@@ -15,7 +15,8 @@ from hpnet.valuation.design import DesignOptions
 
 AVERAGE = "average"
 PaperRule = Literal["s_aic", "s_bic"]
-DEFAULT_MODELS = ("comparables", "comparables_wide", "kriged_boosting", "linear")
+USUAL_BEST = ("comparables", "comparables_wide", "kriged_boosting")
+DEFAULT_MODELS = (*USUAL_BEST, "linear")
 _SMALL_STEPS = {
     "max_iter": 400,
     "learning_rate": 0.03,

@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 
 from hpnet.errors import require
-from hpnet.estimators.plan import AVERAGE, Plan
+from hpnet.estimators.plan import AVERAGE, USUAL_BEST, Plan
 from hpnet.estimators.trials import Trial
 from hpnet.evaluation.bootstrap import paired_bootstrap
 from hpnet.evaluation.metrics import score
 from hpnet.evaluation.weights import averaging_weights
 from hpnet.features.dataset import Dataset
-from hpnet.training.registry import DEFAULT_MODEL
 from hpnet.valuation.fitting import calibrated_valuer
 from hpnet.valuation.predictor import Average
 from hpnet.valuation.valuer import Valuer
 
 _ENOUGH_SALES = 1500
 _BAGS = 30
+_RIDGE_SALES = 100
 _LEAST_WEIGHT = 0.1
 """A model with under this part of an equal share is not worth its place in the file."""
 
@@ -50,15 +50,17 @@ class Round:
             residuals = np.vstack(
                 [residuals, np.column_stack(folded) - train.values(train.sales)[:, None]]
             )
-        # Alike models swap their weights on a few sales' say, so the weights are bagged.
-        samples = np.random.default_rng(0).choice(
+        # A few sales can swap the weights of similar models, so the weights are bagged.
+        samples: Any = np.random.default_rng(0).choice(
             _tamed(residuals), (_BAGS, min(len(residuals), 20_000))
         )
+        jackknife, usual = self.plan.rule == "jackknife", np.isin(self.averaged, USUAL_BEST)
+        samples = [_with_ridge(sample) for sample in samples] if jackknife else samples
         weights = np.mean([averaging_weights(sample, self.plan.rule) for sample in samples], axis=0)
-        if self.plan.rule == "jackknife" and DEFAULT_MODEL in self.averaged:
+        if jackknife and usual.any():
             # A few hundred sales cannot tell good models apart, so lean on the usual best.
             trust = min(1, len(residuals) / _ENOUGH_SALES)
-            weights = trust * weights + (1 - trust) * (np.array(self.averaged) == DEFAULT_MODEL)
+            weights = trust * weights + (1 - trust) * usual / usual.sum()
         return self._named(weights)
 
     @cached_property
@@ -180,6 +182,13 @@ def _gap(rounds: list[Round], name: str, best: str) -> tuple[float, float]:
     sales = np.concatenate([each.dataset.test.row for each in shared])
     runs = np.repeat(range(len(shared)), [len(each.dataset.test) for each in shared])
     return paired_bootstrap(own, others, sales=sales, runs=runs)
+
+
+def _with_ridge(residuals: np.ndarray) -> np.ndarray:
+    """Add rows that penalise the squared weights, so that similar models share their weight."""
+    sales = min(_RIDGE_SALES, len(residuals) / 10)
+    penalty = np.sqrt(sales * np.square(residuals).mean(axis=0).min())
+    return np.vstack([residuals, penalty * np.eye(residuals.shape[1])])
 
 
 def _tamed(residuals: np.ndarray) -> np.ndarray:
