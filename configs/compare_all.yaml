@@ -1,6 +1,8 @@
 # Every model that hpnet has. Expect several minutes for 20,000 sales.
 models:
   - comparables
+  - comparables_wide
+  - kriged_boosting
   - fcnn
   - mlp
   - cnn

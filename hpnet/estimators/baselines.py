@@ -14,7 +14,7 @@ from hpnet.valuation.design import Design
 from hpnet.valuation.estimator import EstimatorPredictor, StoredEstimator, Target
 
 _CHECKED_ROWS = 32
-_WILD = 5
+_WILD = 4
 """A kriging error is cut off at this many robust standard deviations."""
 
 
@@ -26,7 +26,7 @@ def fit_baseline(
     values = past.values(past.sales) - start
     if design.kriging:  # What remains of a wrong price would otherwise be most of the loss.
         limit = _WILD * robust_deviation(values)
-        values = values.clip(-limit, limit)
+        values = values.clip(-limit, limit) * past.credibility
     target, fitted = Target.fit(values, log_price), clone(regressor, safe=False)
     try:
         fitted.fit(matrix, target.encode(values))

@@ -50,7 +50,7 @@ class Kriging:
         # Each of the two needs the other, so the first trend takes equal weights.
         equal = _sparse(0.9 * found.gate / (found.gate.sum(axis=1, keepdims=True) + 1e-6), found)
         trend = Trend.around(sales, levels, dataset.hedonic.slopes, seed)
-        rough = replace(trend, landmarks=trend.landmarks[:0]).fitted(sales, values, equal)
+        rough = replace(trend, landmarks=trend.landmarks[:0]).fitted(past, sales, equal)
         covariance = Covariance.fit(
             sales.grid, similarity.grid_categories, found, values - rough(sales), seed
         )
@@ -59,8 +59,7 @@ class Kriging:
     def refitted(self, past: TrainingSales) -> "Kriging":
         """The same covariance, with the trend fitted to these sales."""
         sales, found, weights = self._weighted(past.query_itself())
-        trend = self.trend.fitted(sales, past.values(past.sales), _sparse(weights, found))
-        return replace(self, trend=trend)
+        return replace(self, trend=self.trend.fitted(past, sales, _sparse(weights, found)))
 
     def predict(self, query: Query) -> Kriged:
         """Each house's log value, and the columns from which a regressor can correct it."""
@@ -68,7 +67,9 @@ class Kriging:
         sales, values = Search.of(past, self.similarity).sales, past.values(past.sales)
         past_trend = past.derived(self.trend, lambda: self.trend(sales))
         trend = past_trend if houses is sales else self.trend(houses)
-        sold, residuals = values[found.sale], (values - past_trend)[found.sale]
+        # A gate alone would leave a doubted price next door most of its weight.
+        residuals = ((values - past_trend) * past.credibility)[found.sale]
+        sold = past_trend[found.sale] + residuals
         local = (weights * residuals).sum(axis=1)
         estimate = trend + local
         kriged_price = (weights * (sold - self.trend.intercept)).sum(axis=1)

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from hpnet.features.similarity import Description
+from hpnet.features.training_sales import TrainingSales
 
 _KNOTS = (-1.5, -0.5, 0.5, 1.5)
 _LEVELS = 100
@@ -44,11 +45,17 @@ class Trend:
         landmarks = np.random.default_rng(seed).permutation(points)[:_LANDMARKS]
         return cls([min(each - 1, _LEVELS) for each in levels], scales, landmarks, np.zeros(0))
 
-    def fitted(self, sales: Description, values: np.ndarray, weights: csr_array) -> "Trend":
+    def fitted(self, past: TrainingSales, sales: Description, weights: csr_array) -> "Trend":
         """The trend that, with its residuals kriged by `weights`, best predicts each sale.
 
         This is ridge regression on each sale's difference from its weighted comparables.
+
+        Args:
+            past: The sales, each of which counts as much as its price is credible.
+            sales: Their description.
+            weights: (sales, sales): the kriging weights of each one's comparables.
         """
+        values = past.values(past.sales)
         intercept, kernel = float(values.mean()), self._kernel(self.landmarks)
         additive = sales.numbers.shape[1] * (1 + len(_KNOTS)) + sum(self.levels)
         gram = block_diag(_ADDITIVE_PENALTY * np.eye(additive), _LANDMARK_PENALTY * kernel)
@@ -60,8 +67,9 @@ class Trend:
             used = np.union1d(rows, weights[rows].indices)
             basis = self._basis(sales, used)
             differences = basis[np.searchsorted(used, rows)] - weights[rows][:, used] @ basis
+            differences *= past.credibility[rows, None]
             gram += differences.T @ differences
-            moments += differences.T @ targets[rows]
+            moments += differences.T @ (past.credibility * targets)[rows]
         return replace(self, coefficients=np.linalg.solve(gram, moments), intercept=intercept)
 
     def __call__(self, houses: Description) -> np.ndarray:

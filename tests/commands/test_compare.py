@@ -2,6 +2,7 @@ import json
 import re
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ import hpnet
 from hpnet.cli import compare
 from hpnet.data.simulation import simulate_market
 from hpnet.estimators.plan import Candidate, Plan
+from hpnet.estimators.rounds import Round
 from hpnet.estimators.trials import Recipe, fold_groups
 from hpnet.training.fitting import Training
 from hpnet.training.registry import BASELINES
@@ -68,6 +70,37 @@ def test_every_baseline_survives_its_model_file(small_file, name, unseen):
     houses = unseen.sales[:300].assign(lot=lambda table: table["lot"].where(table.index % 5 > 0))
     estimate = hpnet.load("run/model.hpnet").predict(houses)["estimate"]
     assert rmsle(estimate, unseen.value[:300]) < 0.92 * np.log(unseen.value).std()
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [["area"], ["style"], ["latitude", "longitude"], ["area", "style", "sale_date"]],
+    ids="+".join,
+)
+def test_kriging_needs_no_particular_column(kept, unseen, monkeypatch):
+    monkeypatch.setattr("hpnet.valuation.covariance._STEPS", 3)
+    sales, models = unseen.sales[:200][[*kept, "price"]], [{"name": "linear", "kriging": True}]
+    compared = hpnet.api.compare(sales, models=models)
+    assert not compared.failures
+    estimate = compared.valuer.predict(unseen.sales[200:])["estimate"]
+    assert rmsle(estimate, unseen.value[200:]) < 1.1 * np.log(unseen.value).std()
+
+
+def test_a_preset_keeps_the_options_that_it_is_not_given():
+    given = {"name": "quick", "model": "kriged_boosting", "options": {"max_iter": 5}}
+    (quick,) = Plan(models=[given]).candidates()
+    assert quick.kriging
+    assert (quick.build(0).max_iter, quick.build(0).early_stopping) == (5, False)
+
+
+def test_similar_models_share_their_weight_and_a_poor_one_gets_none():
+    dataset, random = dataset_of(simulate_market(600).sales), np.random.default_rng(0)
+    truth = dataset.train.values(dataset.validation)
+    shared, own = random.normal(0, 0.1, len(truth)), random.normal(0, 0.3, len(truth))
+    errors = {"good": shared, "nearly": 1.005 * shared, "poor": 2 * shared + own}
+    trials = {k: SimpleNamespace(validation=truth + v, out_of_fold=None) for k, v in errors.items()}
+    weights = Round(dataset, 0, Plan(), trials, list(trials)).weights
+    assert weights == pytest.approx({"good": 0.5, "nearly": 0.5}, abs=0.05)
 
 
 def test_a_failure_costs_only_that_model(small_file):
@@ -219,6 +252,7 @@ def test_varying_the_split_varies_a_deterministic_model(small_file):
         (["--models", "[linear, linear]"], "name of its own"),
         (["--models", "[{name: mlp, polynomial: 2}]"], "takes no polynomial"),
         (["--models", "[{name: linear, max_epochs: 2}]"], "takes no max_epochs"),
+        (["--models", "[{name: linear, kriging: true, log_price: false}]"], "needs log_price"),
         (["--models", "linear", "--trainer.max_epochs", "2"], "is for networks"),
         (["--folds", "9999"], "--folds must be at most"),
         (["--vary_split", "--data.split", "time"], "always the same"),
