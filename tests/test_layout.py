@@ -1,6 +1,7 @@
 """Imports run one way. Those inside functions and those for type checkers count too."""
 
 import ast
+import graphlib
 import itertools
 
 import pytest
@@ -52,6 +53,11 @@ def test_a_layer_imports_only_from_earlier_ones(layer):
 
 def test_every_package_has_a_place_in_the_order():
     assert {path.parent.name for path in (ROOT / "hpnet").glob("*/__init__.py")} <= set(LAYERS)
+
+
+def test_no_modules_import_each_other():
+    graph = {module: TREES.keys() & imports(module) for module in TREES}
+    graphlib.TopologicalSorter(graph).prepare()  # Its error lists the circle.
 
 
 def test_no_file_is_read_in_the_locales_encoding():
