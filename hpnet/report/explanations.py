@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -78,7 +79,7 @@ def write_explanations(
                 yield _parts(houses[rows], explanation, origin)
             values.append(pd.concat(valued, ignore_index=True))
 
-    write_table(table_path, tables(), replace(Style.of(first[0]), quoted=True))
+    write_table(table_path, _one_ahead(tables()), replace(Style.of(first[0]), quoted=True))
     for earlier in filter(_is_own_page, folder.glob("row_*.html")):
         earlier.unlink()  # It would pass for a page of this run's houses.
     if sum(map(len, values)) > MOST_PAGES:
@@ -88,6 +89,15 @@ def write_explanations(
         require(not path.exists(), f"{path} is not hpnet's own. Move it, or choose another output.")
         write_valuation(path, sheet, letterhead)
     return values, f"Wrote {table_path}, and a page for each house in {folder}."
+
+
+def _one_ahead(tables: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Work out the next table while the last is being written, which takes a third as long."""
+    with ThreadPoolExecutor(1) as worker:
+        coming = worker.submit(next, tables, None)
+        while (table := coming.result()) is not None:
+            coming = worker.submit(next, tables, None)
+            yield table
 
 
 def _parts(houses: Houses, explanation: Explanation, origin: Origin) -> pd.DataFrame:

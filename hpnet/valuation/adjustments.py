@@ -16,7 +16,7 @@ from hpnet.valuation.novelty import Familiarity
 from hpnet.valuation.predictor import Evidence, Prediction
 from hpnet.valuation.rates import LEAST_SLOPE, Rates
 
-_SAMPLE_ROWS = 12_000
+_SAMPLE_ROWS = 6000
 _RELIANCE_ROWS = 600
 _MOST_BEND = 0.75
 """A rate is bent by at most this share for one pair of homes, so it keeps its sign."""
@@ -40,7 +40,7 @@ class Citations(NamedTuple):
         pairs, which = np.unique(house * sales + evidence.sale[house, slot], return_inverse=True)
         weight = np.bincount(which, evidence.weight[house, slot], len(pairs))
         house, sale = np.divmod(pairs, sales)
-        order = np.lexsort((-weight, house))
+        order = np.argsort(house - weight / 2, kind="stable")  # Far quicker than lexsort.
         return cls(house[order], sale[order], weight[order])
 
 
@@ -141,8 +141,10 @@ class Adjuster:
             Rates.fit(houses, values, self.familiarity.encoding, floors, self.stand_in)
             for values in (prediction.value, own)
         )
-        missed = own - own_rates(houses).sum(axis=0), prediction.value - rates(houses).sum(axis=0)
-        kept = _slope(*(each - each.mean() for each in missed))
+        nearby = rates.nearby(houses)
+        missed = own - own_rates(houses, nearby).sum(axis=0)
+        lasting = prediction.value - rates(houses, nearby).sum(axis=0)
+        kept = _slope(missed - missed.mean(), lasting - lasting.mean())
         return _Study(rates, own_rates, float(np.clip(kept, 0, 1)), sample, prediction)
 
     def _unaided(self, houses: Houses) -> np.ndarray:
@@ -151,8 +153,9 @@ class Adjuster:
     def _premiums(self, houses: Houses) -> np.ndarray:
         """The lines of `Rates`, then what the model makes of the attributes in combination."""
         rates, own_rates, kept, *_ = self._study
-        combined = self._unaided(_undated(houses)) - own_rates(houses).sum(axis=0)
-        return np.vstack([rates(houses), kept * combined])
+        nearby = rates.nearby(houses)
+        combined = self._unaided(_undated(houses)) - own_rates(houses, nearby).sum(axis=0)
+        return np.vstack([rates(houses, nearby), kept * combined])
 
     def _premiums_of_sales(self, cited: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The premiums of some sales, and the position of each cited one among them."""

@@ -126,18 +126,20 @@ class Rates:
         parts = knots, premiums, missing, words, levels, surface, local[located]
         return cls(encoding, *parts, stand_in, unplaced)
 
-    def __call__(self, houses: Houses) -> np.ndarray:
+    def nearby(self, houses: Houses) -> csr_array | None:
+        """The located houses' weights on the surface. Rates from the same sample share them."""
+        return self.surface.weights(houses.place[houses.located]) if self.surface else None
+
+    def __call__(self, houses: Houses, nearby: csr_array | None) -> np.ndarray:
         """(lines, houses): the log premium of the place, each attribute, and any texts."""
         encoded, codes = self.encoding.attributes(houses).T, self.encoding.codes(houses).T
         numbers = list(map(np.interp, encoded, self.knots, self.premiums))
         for at, premium in zip(self.encoding.flagged, self.missing, strict=True):
             numbers[at] += premium * np.isnan(houses.numbers[:, at])
         location = np.zeros(len(houses))
-        if self.surface:
+        if nearby is not None:
             location += self.unplaced[codes[self.stand_in] if self.stand_in >= 0 else 0]
-            location[houses.located] = (
-                self.surface.weights(houses.place[houses.located]) @ self.local
-            )
+            location[houses.located] = nearby @ self.local
         texts = [houses.words @ self.words] if len(self.words) else []
         return np.array([location, *numbers, *map(np.take, self.levels, codes), *texts])
 
