@@ -51,6 +51,7 @@ def _content(sheet: Sheet, letterhead: Letterhead) -> dict[str, Any]:
         "prepared_by": letterhead.prepared_by,
         "warning": _plain_warning(sheet),
         "lines": _line_names(sheet),
+        "blanks": any("" in [sheet.attributes[n], *cells] for n, cells in sheet.grid.cells.items()),
         "crowded": _is_crowded(sheet),
         "form": form,
         "amount": amount,

@@ -100,7 +100,7 @@ class Rates:
         contrasts = contrast(design)
         gram = contrasts.T @ contrasts + _penalty(owner, design.shape[1], len(houses))
         least = np.full(design.shape[1], -np.inf)
-        least[: len(owner)] = [floors.get(at, -np.inf) for at in owner]
+        least[: len(owner)] = [floors.get(at, -np.inf) for at in owner.tolist()]
         levels, rest = [np.zeros(len(each)) for each in encoding.levels], values.astype(float)
         for _ in range(_ROUNDS):
             slopes = _solve_rising(gram, contrasts.T @ contrast(rest), least)
