@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from hpnet.networks.papers.tansig import TansigNetwork, nguyen_widrow
+from hpnet.networks.papers.tansig import ACTIVATIONS, TansigNetwork, nguyen_widrow
 
 
 def test_nguyen_widrow_lengths_and_biases():
@@ -19,3 +19,15 @@ def test_the_papers_shape_and_a_bounded_output():
     output = network(1e4 * torch.randn(50, 6))
     assert output.shape == (2, 50)
     assert output.abs().max() <= 1
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize(("depth", "width", "members"), [(1, 1, 1), (5, 4, 3)])
+def test_backpropagation_by_hand_agrees_with_autograd(activation, depth, width, members):
+    torch.manual_seed(0)
+    network = TansigNetwork(6, depth, width, activation, members, seed=0).double()
+    inputs, targets, shares = (torch.rand(*s).double() for s in ((30, 6), (30,), (30, 2)))
+    losses = (network(inputs) - targets).square() @ shares
+    losses[:, 0].sum().backward()
+    found = network.backpropagate(inputs.T, targets, shares)
+    torch.testing.assert_close(found, (losses.detach(), network.weights.grad))

@@ -192,11 +192,9 @@ class FCNN(AttributeRegressor):
         inputs, targets, shares = self._with_validation_rows(batch)
 
         def closure() -> Tensor:
-            losses = (self.network(inputs) - targets).square() @ shares
-            # Not `backward`, which would start DDP's own, unweighted, reduction.
-            (gradient,) = torch.autograd.grad(losses[:, 0].sum(), weights)
+            losses, gradient = self.network.backpropagate(inputs, targets, shares)
             if ranks > 1:
-                both = torch.cat([losses.detach(), gradient], dim=1)
+                both = torch.cat([losses, gradient], dim=1)
                 both = self.trainer.strategy.reduce(both, reduce_op="sum")
                 losses, gradient = both.tensor_split([shares.shape[1]], dim=1)
             weights.grad = gradient
@@ -205,7 +203,7 @@ class FCNN(AttributeRegressor):
         return closure
 
     def _with_validation_rows(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        """Inputs, targets, and each row's weight in the training and the validation loss.
+        """Inputs with the rows last, targets, and each row's weight in the two losses.
 
         Validation rows ride along with the training rows, which saves a second pass.
         """
@@ -222,8 +220,7 @@ class FCNN(AttributeRegressor):
             parts.append((held["inputs"][mine], held["target"][mine], share[mine]))
         inputs, targets, weights = zip(*parts, strict=True)
         shares = [weight[:, None] for weight in weights]
-        by_column = torch.cat(inputs).T.contiguous().T  # The order in which the network reads.
-        return by_column, torch.cat(targets), torch.block_diag(*shares)
+        return torch.cat(inputs).T.contiguous(), torch.cat(targets), torch.block_diag(*shares)
 
     def _stops(self) -> list[dict[str, Any]]:
         """For each member, the updates it took and the rule that stopped it, if one has."""

@@ -126,9 +126,11 @@ class Gan(Trainable):
     def loss(self, batch: Batch) -> Tensor:
         generated = self.network.generator(len(batch["real"]))
         judging, fooling = self.network.losses(batch["real"], generated)
-        mismatch = moment_loss(generated, self._real_moments) / self.coding.numbers
+        penalised = self.settings.loss == "moments"
+        measured = generated if penalised else generated.detach()  # It is logged either way.
+        mismatch = moment_loss(measured, self._real_moments) / self.coding.numbers
         self._parts.append(torch.stack([judging, fooling, mismatch]).detach())
-        return judging + fooling + _MOMENT_WEIGHT * (self.settings.loss == "moments") * mismatch
+        return judging + fooling + _MOMENT_WEIGHT * penalised * mismatch
 
     def on_train_batch_end(self, outputs: Any, batch: Batch, batch_index: int) -> None:
         super().on_train_batch_end(outputs, batch, batch_index)
