@@ -21,10 +21,20 @@ _WILD = 4
 def fit_baseline(
     regressor: Any, design: Design, log_price: bool, past: TrainingSales
 ) -> tuple[EstimatorPredictor, Any]:
-    """A predictor that has learnt from `past`, and the fitted copy of `regressor` inside it."""
+    """Fit a copy of a scikit-learn regressor to sales.
+
+    Args:
+        regressor: The unfitted regressor.
+        design: Turns houses into its inputs.
+        log_price: Whether it learns the log of the price.
+        past: The sales to learn from.
+
+    Returns:
+        The predictor, and the fitted regressor inside it.
+    """
     matrix, start = design.inputs(past.query_itself())
     values = past.values(past.sales) - start
-    if design.kriging:  # What remains of a wrong price would otherwise be most of the loss.
+    if design.kriging:  # Otherwise the few wrong prices would make up most of the loss.
         limit = _WILD * robust_deviation(values)
         values = values.clip(-limit, limit) * past.credibility
     target, fitted = Target.fit(values, log_price), clone(regressor, safe=False)
@@ -44,7 +54,7 @@ def fit_baseline(
 
 
 def parameter_count(regressor: Any, dataset: Dataset) -> int:
-    """The numbers fitted: a linear model's slopes, the trees' leaves or the support vectors."""
+    """Count a fitted regressor's parameters: its slopes, its leaves or its support vectors."""
     while isinstance(regressor, Pipeline):
         regressor = regressor[-1]
     if hasattr(regressor, "get_booster"):

@@ -47,7 +47,7 @@ class Comparison:
 
     @cached_property
     def dataset(self) -> Dataset:
-        """The first seed's."""
+        """The sales as they are split for the first seed."""
         dataset = load_dataset(self.data, self.table)
         searched = any(len(each.settings()) > 1 for each in self.candidates)
         folds, groups = self.plan.folds or GRID_FOLDS * searched, set(fold_groups(dataset))
@@ -58,24 +58,24 @@ class Comparison:
         return dataset
 
     def run(self, folder: Path, tell: Callable[[str], None]) -> None:
-        """Fit what `folder` does not hold yet. `tell` gets a line as each model ends."""
+        """Fit each model that `folder` does not hold yet, and `tell` a line as each one ends."""
         plan, stacks, self.folder = self.plan, dict[str, Any](), folder
         for seed in plan.seed_range if plan.only_seed is None else [plan.only_seed]:
             dataset = self.dataset
             if shift := (seed - plan.seed_everything) * plan.vary_split:
                 moved = replace(self.data, split_seed=self.data.split_seed + shift)
                 dataset = load_dataset(moved, self.table)
-            played = Round(dataset, seed, plan)
+            current = Round(dataset, seed, plan)
             for candidate in self.candidates:
-                tell(self._add_trial(played, Recipe(candidate, dataset, seed, plan, stacks)))
-            if self.rounds and played.averaged:
-                played.release_models()
-            if played.averaged or not self.rounds:
-                self.rounds.append(played)
+                tell(self._add_trial(current, Recipe(candidate, dataset, seed, plan, stacks)))
+            if self.rounds and current.averaged:
+                current.release_models()
+            if current.averaged or not self.rounds:
+                self.rounds.append(current)
 
     @cached_property
     def outcome(self) -> Outcome:
-        """Of the first seed's average."""
+        """The test scores and the saved model of the first seed's average."""
         first = self.rounds[0]
         findings = {"weights": first.weights, "failures": self.failures}
         outcome = Outcome(first.dataset, first.valuer(first.weights), first.final(), findings)
@@ -103,7 +103,7 @@ class Comparison:
         """Each attribute's effect on the price, in a multiple linear regression."""
         return attribute_effects(self.dataset)
 
-    def _add_trial(self, played: Round, recipe: Recipe) -> str:
+    def _add_trial(self, current: Round, recipe: Recipe) -> str:
         name, seed = recipe.candidate.name, recipe.seed
         try:
             trial = recipe.run(self.folder / "models")
@@ -111,8 +111,8 @@ class Comparison:
         except Exception as error:  # Whatever stops one model must not cost the others' results.
             self.failures[name] = f"Seed {seed}: {str(error) or type(error).__name__}"
             return f"{name} failed. {self.failures[name]}"
-        played.trials[name] = trial
+        current.trials[name] = trial
         if trial.predictors:
-            played.averaged.append(name)
+            current.averaged.append(name)
         note = "" if trial.predictors else " It is ranked, but a model file cannot hold it safely."
         return f"{name}, seed {seed}: {trial.seconds:.1f} s.{note}"

@@ -14,11 +14,14 @@ from hpnet.valuation.predictor import Predictor
 
 @dataclass
 class Fitted:
+    """A model after its fit to the training rows, and after its fit to every sale."""
+
     model: Any
     """The LightningModule, or the regressor that learnt from the training rows."""
     scored: Predictor
-    """It never saw a held-out row."""
+    """The predictor that is scored, which has seen no held-out row."""
     final: Predictor
+    """The predictor that is saved."""
     history: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
 
 
@@ -30,9 +33,15 @@ def fit_model(
     seed: int = 0,
     **training: Any,
 ) -> Fitted:
-    """Fit a new model to the training rows and then, if `final_stage`, to every sale.
+    """Fit a new model to the training rows.
 
-    A baseline takes its design from `candidate`, and a network takes `Training`'s fields.
+    Args:
+        model: An unfitted network or scikit-learn regressor.
+        dataset: The split sales.
+        candidate: Gives a baseline its preprocessing.
+        final_stage: Whether to go on and fit the model to every sale.
+        seed: The random seed.
+        **training: The other fields of `Training`, for a network.
     """
     if isinstance(model, Regressor):
         Training(model, dataset, seed, final_stage=final_stage, **training).run()

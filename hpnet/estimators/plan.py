@@ -69,7 +69,7 @@ class Candidate(DesignOptions):
         return isinstance(self.build(0, self.settings()[0]), Regressor)
 
     def check(self) -> None:
-        """Fail now, not after the other models, on a misspelt or misplaced option."""
+        """Refuse a misspelt or misplaced option before any model is trained."""
         for setting in self.settings():
             self.build(0, setting)
         usual = Candidate(name=self.name)
@@ -93,7 +93,7 @@ class Plan:
     """What to compare."""
 
     models: list[str | Candidate] | None = None
-    """Names, such as '[comparables, xgboost]', or a config's entries. A quick set unless given."""
+    """Names, such as '[comparables, lasso]', or a config's entries. Four models unless given."""
     seeds: int = 1
     """How many times to train each model."""
     vary_split: bool = False
@@ -162,7 +162,7 @@ class Plan:
 
 
 def as_candidate(entry: Any) -> Candidate:
-    """From a name, a class path, a class, or a dictionary like a config's entry."""
+    """Make a candidate from a name, a class path, a class, or a config's entry."""
     if isinstance(entry, Candidate):
         return _with_preset(entry)
     if isinstance(entry, type):

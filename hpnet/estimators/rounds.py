@@ -22,7 +22,7 @@ _ENOUGH_SALES = 1500
 _BAGS = 30
 _RIDGE_SALES = 100
 _LEAST_WEIGHT = 0.1
-"""A model with under this part of an equal share is not worth its place in the file."""
+"""A model whose weight is below this fraction of an equal share is left out of the average."""
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Round:
 
     @cached_property
     def weights(self) -> dict[str, float]:
-        """From the validation rows and, where every model has folds, the training rows."""
+        """The average's weights, fitted to the validation rows and any out-of-fold values."""
         require(self.averaged, "No model is left to average. See the failures above.")
         train, trials = self.dataset.train, [self.trials[name] for name in self.averaged]
         residuals = np.column_stack([trial.validation for trial in trials])
@@ -52,7 +52,7 @@ class Round:
             )
         # A few sales can swap the weights of similar models, so the weights are bagged.
         samples: Any = np.random.default_rng(0).choice(
-            _tamed(residuals), (_BAGS, min(len(residuals), 20_000))
+            _winsorised(residuals), (_BAGS, min(len(residuals), 20_000))
         )
         jackknife, usual = self.plan.rule == "jackknife", np.isin(self.averaged, USUAL_BEST)
         samples = [_with_ridge(sample) for sample in samples] if jackknife else samples
@@ -118,12 +118,12 @@ class Round:
         return rows
 
     def valuer(self, weights: dict[str, float]) -> Valuer:
-        """An average as it is scored."""
+        """The valuer by which an average is scored. It has seen no held-out sale."""
         members = [self.trials[name].predictors[0] for name in weights]
         return calibrated_valuer(AVERAGE, self.dataset, Average(members, list(weights.values())))
 
     def final(self) -> Average:
-        """The average as it is saved."""
+        """The average that is saved, whose models have learnt from every sale."""
         members = [self.trials[name].predictors[1] for name in self.weights]
         return Average(members, list(self.weights.values()))
 
@@ -191,7 +191,7 @@ def _with_ridge(residuals: np.ndarray) -> np.ndarray:
     return np.vstack([residuals, penalty * np.eye(residuals.shape[1])])
 
 
-def _tamed(residuals: np.ndarray) -> np.ndarray:
+def _winsorised(residuals: np.ndarray) -> np.ndarray:
     """Shrink the few sales that every model misses widely, or they alone would set the weights."""
     misses = np.median(abs(residuals), axis=1)
     limit = 6 * np.median(misses) + 1e-12

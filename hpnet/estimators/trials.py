@@ -32,6 +32,8 @@ _SHOWN_ONLY = ("default_root_dir", "enable_progress_bar", "enable_model_summary"
 
 @dataclass
 class Trial:
+    """The result of fitting one candidate with one seed."""
+
     validation: np.ndarray
     """The model's own values of the validation rows."""
     estimate: np.ndarray
@@ -51,15 +53,17 @@ class Trial:
 
 @dataclass
 class Recipe:
+    """Everything that determines a trial."""
+
     candidate: Candidate
     dataset: Dataset
     seed: int
     plan: Plan
     stacks: dict[str, tuple[int, Fitted, float]] = field(default_factory=dict)
-    """By model: the first seed, the fit and each seed's seconds, of seeds trained side by side."""
+    """For each model whose seeds train side by side: the first seed, the fit, seconds a seed."""
 
     def run(self, folder: Path) -> Trial:
-        """Fit, unless `folder` holds the result of this very recipe."""
+        """Fit the candidate, or load its trial if `folder` holds one from the same recipe."""
         kind = type(self._model)
         label = re.sub(r"\W", "_", self.candidate.name)
         path = folder / f"{label}-{self.seed}-{self._digest(kind)}"

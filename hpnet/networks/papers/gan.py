@@ -66,10 +66,10 @@ class TableGan(nn.Module):
         self.average = copy.deepcopy(self.generator).requires_grad_(False)
 
     def losses(self, real: Tensor, generated: Tensor) -> tuple[Tensor, Tensor]:
-        """The discriminator's and the generator's. Each reaches only its own network's weights."""
+        """The discriminator's and the generator's losses. Each trains only its own network."""
         on_real, on_generated = self.discriminator(torch.cat([real, generated.detach()])).chunk(2)
-        judging = F.softplus(-on_real).mean() + F.softplus(on_generated).mean()
-        return judging, F.softplus(-self.discriminator(generated, frozen=True)).mean()
+        discriminator_loss = F.softplus(-on_real).mean() + F.softplus(on_generated).mean()
+        return discriminator_loss, F.softplus(-self.discriminator(generated, frozen=True)).mean()
 
     @torch.no_grad()
     def update_average(self, share: float) -> None:

@@ -25,8 +25,8 @@ from hpnet.training.trainable import Batch
 
 _OPTIMIZERS = {"traingdx": Traingdx, "traingd": GradientDescent, "adam": FullBatchAdam}
 _SCORED_EPOCHS = 40
-_UPDATES_BETWEEN_LOOKS = 100
-_FEWEST_WATCHED = 1500
+_UPDATES_BETWEEN_STOP_CHECKS = 100
+_FEWEST_VALIDATION_ROWS = 1500
 
 
 class FCNN(AttributeRegressor):
@@ -147,7 +147,7 @@ class FCNN(AttributeRegressor):
             for update in range(self._updates_per_epoch - 1):
                 optimizer.step(closure)
                 self._passes += 1
-                if update % _UPDATES_BETWEEN_LOOKS == 0 and not optimizer.running().any():
+                if update % _UPDATES_BETWEEN_STOP_CHECKS == 0 and not optimizer.running().any():
                     break
             # Lightning counts only the steps that pass through its wrapper.
             cast(Any, self.optimizers()).step(closure=closure)
@@ -205,7 +205,7 @@ class FCNN(AttributeRegressor):
     def _with_validation_rows(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """Inputs with the rows last, targets, and each row's weight in the two losses.
 
-        Validation rows ride along with the training rows, which saves a second pass.
+        The validation rows share the training rows' pass, which saves a second one.
         """
         weight = batch.get("weight", torch.ones_like(batch["target"]))
         parts = [(batch["inputs"], batch["target"], weight / self._epoch_rows)]
@@ -213,7 +213,7 @@ class FCNN(AttributeRegressor):
         if self.hparams["patience"] is not None and not self.finishing:
             most = self.hparams["most_rows"]
             held = _sample(
-                self.held_out_tables("validation"), most and max(most // 2, _FEWEST_WATCHED)
+                self.held_out_tables("validation"), most and max(most // 2, _FEWEST_VALIDATION_ROWS)
             )
             mine = slice(self.global_rank, None, self.ranks)
             share = torch.full_like(held["target"], 1 / len(held["target"]))

@@ -53,7 +53,7 @@ class GanOptions:
 
 
 class Gan(Trainable):
-    """One optimiser and one backward pass serve both networks, so fp16 needs no care."""
+    """Trains both networks with one optimiser and one backward pass, which also suits fp16."""
 
     def __init__(
         self, options: GanOptions, drop_dearest: float, dataset: Dataset, seed: int
@@ -125,12 +125,12 @@ class Gan(Trainable):
 
     def loss(self, batch: Batch) -> Tensor:
         generated = self.network.generator(len(batch["real"]))
-        judging, fooling = self.network.losses(batch["real"], generated)
+        discriminator_loss, generator_loss = self.network.losses(batch["real"], generated)
         penalised = self.settings.loss == "moments"
         measured = generated if penalised else generated.detach()  # It is logged either way.
         mismatch = moment_loss(measured, self._real_moments) / self.coding.numbers
-        self._parts.append(torch.stack([judging, fooling, mismatch]).detach())
-        return judging + fooling + _MOMENT_WEIGHT * penalised * mismatch
+        self._parts.append(torch.stack([discriminator_loss, generator_loss, mismatch]).detach())
+        return discriminator_loss + generator_loss + _MOMENT_WEIGHT * penalised * mismatch
 
     def on_train_batch_end(self, outputs: Any, batch: Batch, batch_index: int) -> None:
         super().on_train_batch_end(outputs, batch, batch_index)
@@ -151,7 +151,7 @@ class Gan(Trainable):
         super().record(**{f"gan/{name}": value for name, value in values.items()})
 
     def generate(self, rows: int) -> Houses:
-        """Drawn on the CPU from the seed alone, so that ranks and resumed runs agree."""
+        """Draw sales on the CPU from the seed alone, so that ranks and resumed runs agree."""
         generator = copy.deepcopy(self.network.average).cpu().float()
         drawn = generator(rows, torch.Generator().manual_seed(self.seed))
         return self.coding.decode(drawn.numpy(), np.random.default_rng(self.seed))

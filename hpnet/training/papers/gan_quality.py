@@ -26,7 +26,7 @@ _MATRICES = 8
 def assess(
     gan: Gan, real: Houses, attributes: Attributes, layout: str, loggers: Sequence[Logger]
 ) -> dict[str, float]:
-    """The GAN's quality, which the loggers get too, and TensorBoard with its pictures."""
+    """Measure and log the GAN's quality. TensorBoard also gets pictures of its sales."""
     real = real[np.random.default_rng(0).permutation(len(real))[:_MOST_ROWS]]
     generated = gan.generate(len(real))
     found = gan_quality(gan.dataset, real, generated)
@@ -42,7 +42,7 @@ def assess(
 
 
 def gan_quality(dataset: Dataset, real: Houses, generated: Houses) -> dict[str, float]:
-    """`real` is what the GAN learnt from. Validation rows stand for unseen sales."""
+    """Compare `generated` sales with the `real` training sales and with the validation sales."""
     held = dataset.validation
     found = {
         "marginal_distance": _marginal_distance(dataset, real, generated),
