@@ -155,8 +155,8 @@ class Recipe:
                 options |= {"logger": False}  # A fold is no run of its own.
             if self._can_stack and "members" in setting:
                 options |= {"enable_autolog_hparams": False}
-        training = {"seed": self.seed, "options": options, "folder": folder, "checkpointing": False}
-        return fit_model(model, dataset, self.candidate, final, **training)
+        training = {"options": options, "folder": folder, "checkpointing": False}
+        return fit_model(model, dataset, self.candidate, final, self.seed, **training)
 
     @property
     def _can_stack(self) -> bool:
