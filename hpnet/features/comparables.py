@@ -140,7 +140,8 @@ def _choose(
     near, near_fade, near_allowed = _first(sales[:, :split], reach[0], allowed[:, :split], nearest)
     # The second search takes a sale up just as far as the first has let it go.
     rest, unused = sales[:, split:], allowed[:, split:].copy()
-    house, first, second = np.nonzero(near[:, :, None] == rest[:, None])
+    shared = near[:, :, None] == rest[:, None]
+    house, first, second = np.unravel_index(np.flatnonzero(shared), shared.shape)
     unused[house, second] *= 1 - near_fade[house, first]
     like, like_fade, like_allowed = _first(rest, reach[1], unused, alike)
     gate = np.hstack([near_fade * near_allowed, like_fade * like_allowed])
@@ -155,7 +156,7 @@ def _first(
     furthest = np.where(sales >= 0, distance, 0).max(axis=1, keepdims=True)
     distance = np.where(sales >= 0, distance, 2 * furthest + 1)
     # A barred sale gives up its slot by degrees, as if it moved to the edge of the search.
-    distance += (distance[:, -1:] - distance) * (1 - allowed) ** 4
+    distance += (distance[:, -1:] - distance) * np.square(np.square(1 - allowed))
     order = np.argsort(distance, axis=1, kind="stable")[:, : count + 1]
     distance = np.take_along_axis(distance, order, 1)
     edge, inner = distance[:, -1:], distance[:, [max(count - 2, 0)]]

@@ -27,6 +27,7 @@ _WHOLE_CELL = 0.25
 _UNKNOWN_CELL = 0.1
 _OTHER_DAY_CELL = 0.6
 _FORGIVEN_CELLS = 1.25
+_UNSUSPECTED_CELLS = 4
 _RAMP = 0.5
 _SAME_SPOT_KM = 0.003, 0.012
 _SAME_SALE_DAYS = 31, 62
@@ -40,6 +41,7 @@ class Subjects:
 
     query: Query
     numbers: np.ndarray
+    missing: np.ndarray
     codes: np.ndarray
 
 
@@ -59,7 +61,7 @@ class _Match:
 
     def best(self, among: np.ndarray | float = 1.0) -> np.ndarray:
         """`home`, for the closest records alone: a house is one home, however many resemble it."""
-        mismatch = self.mismatch + 4 * (1 - among)
+        mismatch = self.mismatch + _UNSUSPECTED_CELLS * (1 - among)
         behind = mismatch - mismatch.min(axis=1, keepdims=True)
         return self.home * among * (1 - behind / _RAMP).clip(0, 1)
 
@@ -74,7 +76,7 @@ class Recogniser:
 
     def subjects(self, query: Query, houses: Description) -> Subjects:
         numbers = houses.numbers if query.shown is None else self.encoding.attributes(query.asked)
-        return Subjects(query, numbers, houses.codes)
+        return Subjects(query, numbers, np.isnan(query.asked.numbers), houses.codes)
 
     def looked_up(self, houses: Houses) -> np.ndarray:
         """(houses, 2): a sale with the same identifier, and one at the same place and price.
@@ -96,7 +98,9 @@ class Recogniser:
             )
         suspected = np.maximum(close, undated)
         match = self._match(subjects, rows, sales, suspected > 0, close)
-        match.mismatch += _OTHER_DAY_CELL * self._other_day(query.days[rows], sales)
+        alike = np.nonzero(match.mismatch < _FORGIVEN_CELLS + _RAMP + _UNSUSPECTED_CELLS)
+        other_day = self._other_day(query.days[rows[alike[0]]], sales[alike])
+        match.mismatch[alike] += _OTHER_DAY_CELL * other_day
         same_sale = match.best(suspected)
         # Identical homes are told apart by their identifiers. Within a month of the valuation
         # date, citing them is worth the risk only in a crowd.
@@ -134,7 +138,7 @@ class Recogniser:
         sold, days = self.past.sales.day[sales], days[:, None]
         undated = np.isnan(sold - days)
         if self._months_apart:
-            months = _months(days) - _months(self.past.sales.day)[sales]
+            months = _months(days) - self._sale_months[sales]
             close = ((months >= 0) & (months < self._months_apart)) * 1.0
         else:
             close = np.interp(abs(sold - days), _SAME_SALE_DAYS, [1, 0])
@@ -142,7 +146,7 @@ class Recogniser:
 
     def _other_day(self, days: np.ndarray, sales: np.ndarray) -> np.ndarray:
         """Where two exact dates differ, and neither is the other cut to its month."""
-        sold, days = self.past.sales.day[sales], days[:, None]
+        sold = self.past.sales.day[sales]
         first = _month_starts(days), _month_starts(sold)
         cut = (first[0] == first[1]) & ((days == first[0]) | (sold == first[1]))
         return np.nan_to_num(abs(sold - days) / 7).clip(0, 1) * ~cut * (not self._months_apart)
@@ -160,7 +164,9 @@ class Recogniser:
         pairs = np.nonzero(wanted & (sales >= 0))
         house, sale = rows[pairs[0]], sales[pairs]
         apart = np.interp(
-            np.hypot(*(asked.place[house] - past.place[sale]).T), _SAME_SPOT_KM, [0, 1]
+            np.hypot(*(asked.place.take(house, 0) - past.place.take(sale, 0)).T),
+            _SAME_SPOT_KM,
+            [0, 1],
         )
         cells = self._differing_cells(subjects, house, sale)
         if past.located.any():
@@ -178,9 +184,10 @@ class Recogniser:
         self, subjects: Subjects, house: np.ndarray, sale: np.ndarray
     ) -> np.ndarray:
         asked, count = subjects.query.asked, len(self.encoding.curves)
-        gaps = abs(subjects.numbers[house, :count] - self.described.numbers[sale, :count])
-        one_missing = np.isnan(asked.numbers[house]) != np.isnan(self.past.sales.numbers[sale])
-        cells = np.where(one_missing, _UNKNOWN_CELL, np.minimum(gaps / _WHOLE_CELL, 1)).sum(axis=1)
+        gaps = subjects.numbers[:, :count].take(house, 0) - self._numbers.take(sale, 0)
+        gaps = np.minimum(abs(gaps) / _WHOLE_CELL, 1)
+        gaps[subjects.missing.take(house, 0) != self._missing.take(sale, 0)] = _UNKNOWN_CELL
+        cells = np.einsum("ij->i", gaps)  # Quicker than `sum` along short rows.
         other_label = subjects.codes[house] != self.described.codes[sale]
         cost = np.where(asked.categories == "", _UNKNOWN_CELL, 1.0).astype(np.float32)
         cells += (other_label * cost[house]).sum(axis=1)
@@ -215,6 +222,18 @@ class Recogniser:
         return [each[~each.index.duplicated(keep="last")] for each in positions]
 
     @cached_property
+    def _numbers(self) -> np.ndarray:
+        return self.described.numbers[:, : len(self.encoding.curves)].astype(np.float32)
+
+    @cached_property
+    def _missing(self) -> np.ndarray:
+        return np.isnan(self.past.sales.numbers)
+
+    @cached_property
+    def _sale_months(self) -> np.ndarray:
+        return _months(self.past.sales.day)
+
+    @cached_property
     def _months_apart(self) -> int:
         """The step between dates that name only a month, a quarter or a year. 0 for exact dates."""
         days = np.unique(self.past.sales.day[self.past.sales.dated])
@@ -239,7 +258,7 @@ class Recogniser:
     @cached_property
     def _twins_in_month(self) -> np.ndarray:
         sales = self.past.sales
-        return self._homes_within(sales.keys[:, 2] ^ _months(sales.day).astype(np.uint64))
+        return self._homes_within(sales.keys[:, 2] ^ self._sale_months.astype(np.uint64))
 
     def _homes_within(self, groups: np.ndarray) -> np.ndarray:
         """Two identifiers with one price may be one home that was listed twice."""

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from hpnet.data.houses import Houses
 from hpnet.errors import require
+from hpnet.features.comparables import Search
 from hpnet.features.training_sales import TrainingSales
 from hpnet.networks.comparables import Appraisal, Sales, Subjects
 from hpnet.networks.muon import MuonAdamW
@@ -193,9 +194,15 @@ class ComparablesCNN(Regressor):
         # A callback may have replaced the weights, and they have left the device.
         self._sales, self._stale = None, True
 
+    def _encode_sales(self) -> dict[str, Any]:
+        """The past sales as comparables, which needs no search."""
+        sold = Search.of(self.past, self.comparison.similarity).sales
+        target = self.comparison.targets(self.past, "cpu")
+        return {"numbers": sold.numbers, "codes": sold.codes, "grid": sold.grid, "target": target}
+
     def _refresh(self) -> None:
         """Revalue the sales once an epoch, without gradients, which keeps a step cheap."""
-        sold = self.training_tables()
+        sold = self._table("sales", self._encode_sales)
         with torch.inference_mode(False), torch.autocast(self.device.type, enabled=False):
             base = self.network.base_values(sold["numbers"], sold["codes"])
         self._sales, self._stale = Sales(sold["grid"], sold["target"], base), False
