@@ -94,7 +94,7 @@ class Column:
         values = with_zeros(cells, values, self.zero_labels)
         if self.per_degree != 1:  # A later file may have plain degrees.
             values = np.where(abs(values) > 360, values / self.per_degree, values)
-        return np.where(np.isin(values, self.unknown_codes), np.nan, values)
+        return np.where(np.equal.outer(values, self.unknown_codes).any(axis=1), np.nan, values)
 
     def text(self, values: Iterable[float]) -> list[str]:
         """Format the values from `numbers`: a grade as its label, and a missing value as ''."""

@@ -103,16 +103,12 @@ class Encoding:
 
     def attributes(self, houses: Houses) -> np.ndarray:
         """(rows, numbers + flags)"""
-        scaled = [
-            curve(column) for curve, column in zip(self.curves, houses.numbers.T, strict=True)
-        ]
-        flags = list(np.isnan(houses.numbers[:, self.flagged]).T)
-        return stack_columns(scaled + flags, len(houses))
+        scaled = _along_curves(self.curves, houses.numbers)
+        return np.hstack([scaled, np.isnan(houses.numbers[:, self.flagged])])
 
     def place_and_time(self, houses: Houses) -> np.ndarray:
         """(rows, 3), with zeros for whatever the table lacks."""
-        columns = zip(self.setting, (*houses.place.T, houses.day), strict=True)
-        return stack_columns([curve(column) for curve, column in columns], len(houses))
+        return _along_curves(self.setting, np.column_stack([houses.place, houses.day]))
 
     def codes(self, houses: Houses) -> np.ndarray:
         """(rows, categories)"""
@@ -123,6 +119,14 @@ class Encoding:
 def stack_columns(columns: list[np.ndarray], rows: int, dtype: type = np.float32) -> np.ndarray:
     """(rows, columns), even when there are no columns."""
     return np.ascontiguousarray(np.array(columns, dtype=dtype).reshape(len(columns), rows).T)
+
+
+def _along_curves(curves: list[Curve], values: np.ndarray) -> np.ndarray:
+    """Each column of `values` mapped by its curve."""
+    pairs = zip(curves, values.T, strict=True)
+    mapped = stack_columns([np.interp(x, c.inputs, c.outputs) for c, x in pairs], len(values))
+    mapped[np.isnan(values)] = 0
+    return mapped
 
 
 def _soft_clip(scores: np.ndarray) -> np.ndarray:

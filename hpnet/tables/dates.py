@@ -9,7 +9,7 @@ import pandas as pd
 
 from hpnet.errors import HpnetError, require
 from hpnet.tables import calendars
-from hpnet.tables.cells import as_text
+from hpnet.tables.cells import as_text, map_distinct
 
 DAYS_IN_YEAR = 365.25
 DAYS_IN_MONTH = DAYS_IN_YEAR / 12
@@ -74,8 +74,8 @@ def _adjust_periods(days: np.ndarray, texts: np.ndarray, date_format: str) -> np
     if date_format in ("year", "%Y") and not has_fractional_years(texts):
         middles = _parse_pattern([f"{text.removesuffix('.0')}-7-1" for text in texts], ISO)
         days = np.where(np.isnan(days + middles), days, middles)
-    dates = pd.to_datetime(days, unit="D")
-    starts = np.flatnonzero(dates.is_quarter_start)
+    dates = days.astype("datetime64[D]")
+    starts = np.flatnonzero(dates == dates.astype("datetime64[3M]"))
     days[[at for at in starts if calendars.from_quarter(texts[at])]] += _HALF_A_QUARTER
     tenths = [at for at in starts if re.fullmatch(r"\d{4}[.,]1", texts[at])]
     if tenths and _has_padded_months(texts, date_format == _YEAR_DOT_MONTH):
@@ -184,6 +184,8 @@ def date_text(cell: Any) -> str:
 
 def _distinct(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's code, and the distinct dates without their time of day."""
+    if len(cells) == 1:  # For one house, finding the distinct cells would be the cost.
+        return np.zeros(1, dtype=int), map_distinct(cells, date_text)
     codes, distinct = pd.factorize(cells)
     if isinstance(cells.dtype, pd.StringDtype) and len(distinct) > 20_000:
         # Timestamps are nearly all distinct, and too many to pass through Python one by one.
@@ -243,7 +245,7 @@ def _parse_pattern(texts: Iterable[str], date_format: str) -> np.ndarray:
         # Spreadsheets drop a leading zero, and strptime would accept too few digits.
         cleaned = [t.zfill(width) if 0 <= width - len(t) <= 1 else "" for t in cleaned]
     try:
-        parsed = pd.to_datetime(cleaned, format=pattern, errors="coerce")
+        parsed = pd.to_datetime(np.array(cleaned, dtype=object), format=pattern, errors="coerce")
     except (ValueError, re.error) as error:
         raise HpnetError(f"{date_format!r} is not a date format: {error}") from error
-    return np.where(parsed.isna(), np.nan, parsed.to_numpy("datetime64[D]").astype(float))
+    return (parsed.to_numpy("datetime64[D]") - np.datetime64(0, "D")) / np.timedelta64(1, "D")

@@ -324,7 +324,7 @@ def read_numbers(
     """`read_number` for a whole column."""
     read = partial(read_number, decimal=decimal, unit=unit, regional=regional)
     if pd.api.types.is_numeric_dtype(cells.dtype):
-        values = cells.to_numpy(float, na_value=np.nan)
+        values = cells.to_numpy(float)
     elif decimal == "." and len(cells) > _MANY_CELLS and (cast := plain_numbers(cells)) is not None:
         values = cast
     elif isinstance(cells.dtype, pd.StringDtype) and len(cells) > _MANY_CELLS:

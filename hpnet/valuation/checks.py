@@ -19,16 +19,15 @@ _OTHER_UNIT = 5
 
 def blank_impossible(houses: Houses, schema: Schema, experience: Experience) -> Warnings:
     """Treat a negative value as missing where no sale had one, since it is a code or a slip."""
-    warnings = {}
-    for at, name in enumerate(schema.names("number")):
-        negative = houses.numbers[:, at] < 0
-        bounds = experience.bounds[at]
-        # A column that reaches 0, such as an age, may go a little below it.
-        negative &= (bounds.low > 0) | (houses.numbers[:, at] < -bounds.spread)
-        if bounds.low >= 0 and negative.any():
-            houses.numbers[negative, at] = np.nan
-            warnings[Reason(f"{name} is negative, and was taken for missing")] = negative
-    return warnings
+    low, _, spread, *_ = experience.bounds_table
+    # A column that reaches 0, such as an age, may go a little below it.
+    negative = (houses.numbers < np.where(low > 0, 0, -spread)) & (low >= 0)
+    houses.numbers[negative] = np.nan
+    names = schema.names("number")
+    return {
+        Reason(f"{names[at]} is negative, and was taken for missing"): negative[:, at]
+        for at in np.flatnonzero(negative.any(axis=0))
+    }
 
 
 def other_kinds(table: pd.DataFrame, schema: Schema, experience: Experience) -> Warnings:

@@ -1,6 +1,6 @@
 """What the past sales have covered: where they lie, and which values each column took."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -66,6 +66,12 @@ class Experience:
     @cached_property
     def bounds(self) -> list[Bounds]:
         return [Bounds.of(column) for column in self.past.sales.numbers.T]
+
+    @cached_property
+    def bounds_table(self) -> np.ndarray:
+        """(the fields of `Bounds`, number columns)"""
+        rows = [astuple(each) for each in self.bounds]
+        return np.array(rows, dtype=float).reshape(-1, len(fields(Bounds))).T
 
     @cached_property
     def labels(self) -> list[set[str] | None]:
@@ -165,8 +171,8 @@ def _design(
 ) -> np.ndarray:
     local = measure.logs[near].sum(axis=1) / max(near.shape[1], 1) * houses.located
     by_level = [means[column] for means, column in zip(measure.level_means, codes.T, strict=True)]
-    others = np.delete(attributes, measure.column, axis=1)
-    return np.column_stack([others, *by_level, local, np.ones(len(houses))])
+    others = attributes[:, : measure.column], attributes[:, measure.column + 1 :]
+    return np.column_stack([*others, *by_level, local, np.ones(len(houses))])
 
 
 def _log(values: np.ndarray) -> np.ndarray:

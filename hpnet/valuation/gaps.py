@@ -34,6 +34,8 @@ class GapCosts:
             unplaced: Which houses have no coordinates, though the sales do.
             gaps: From `Novelty.gaps`.
         """
+        if not (gaps.any() or unplaced.any()):
+            return np.zeros(len(gaps)), np.zeros(len(gaps))
         gaps, addressed = gaps[:, :-1], gaps[:, -1]
         main = np.zeros(len(self.effects), dtype=bool)
         main[np.argsort(-self.effects, kind="stable")[:_MEASURED_COLUMNS]] = True

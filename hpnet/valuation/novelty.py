@@ -83,8 +83,11 @@ class Familiarity:
         if experience.has_places:
             found.gaps[:, -1] = ~houses.located & ~np.isnan(past.gazetteer.places(houses)[:, 0])
             _assess_place(found, houses.located, distance, experience)
-        self._assess_numbers(found, houses, schema.names("number"), experience)
-        self._assess_sizes(found, experience.misfits(houses, near), schema.names("number"))
+        names, shares = schema.names("number"), self.number_effects
+        encoded = self.encoding.attributes(houses)[:, : len(names)]
+        found.features[:, 1] = np.sqrt(encoded**2 @ shares / (shares.sum() or 1))
+        self._assess_numbers(found, houses.numbers, names, experience)
+        self._assess_sizes(found, experience.misfits(houses, near), names)
         self._assess_categories(found, houses, schema.names("category"), experience)
         given = np.column_stack([~np.isnan(houses.numbers), houses.categories != ""])
         described = given.sum(axis=1) > 0 if given.size else houses.located | bool(past.text)
@@ -94,33 +97,31 @@ class Familiarity:
         return found
 
     def _assess_numbers(
-        self, found: Novelty, houses: Houses, names: list[str], experience: Experience
+        self, found: Novelty, values: np.ndarray, names: list[str], experience: Experience
     ) -> None:
-        shares = self.number_effects / (self.number_effects.sum() or 1)
-        encoded = self.encoding.attributes(houses)[:, : len(shares)]
-        found.features[:, 1] = np.sqrt((encoded**2 * shares).sum(1))
-        for at, (name, bounds) in enumerate(zip(names, experience.bounds, strict=True)):
-            values, effect = houses.numbers[:, at], self.number_effects[at]
+        low, high, spread, least_positive, usually_given = experience.bounds_table
+        gaps = found.gaps[:, : len(names)] = np.isnan(values) & (usually_given > 0)
+        excess = np.fmax(values - high, low - values) / spread
+        # Sizes are skewed, so one that is far too small is not many deviations away.
+        tiny = (values > 0) & (values < least_positive / 2)
+        excess[tiny] = np.log(least_positive[tiny.nonzero()[1]] / values[tiny].clip(1e-100))
+        for at in np.flatnonzero((gaps | (excess > 0.25)).any(axis=0)):
+            name, effect, own = names[at], self.number_effects[at], excess[:, at]
             key = effect >= min(_KEY_EFFECT, self.number_effects.max())
-            found.gaps[:, at] = np.isnan(values) & bounds.usually_given
-            found.note(Reason(f"{name} is missing") if key else None, found.gaps[:, at], 0.0)
-            excess = np.fmax(values - bounds.high, bounds.low - values) / bounds.spread
-            # Sizes are skewed, so one that is far too small is not many deviations away.
-            tiny = (values > 0) & (values < bounds.least_positive / 2)
-            excess[tiny] = np.log(bounds.least_positive / values[tiny].clip(1e-100))
-            if not (excess > 0.25).any():
-                continue
-            deviation = effect * (1 + 2 * np.log1p(excess.clip(0, 50)))
-            far = excess > (1.5 if key else np.where(tiny, 1.5, 3))
+            found.note(Reason(f"{name} is missing") if key else None, gaps[:, at], 0.0)
+            deviation = effect * (1 + 2 * np.log1p(own.clip(0, 50)))
+            far = own > (1.5 if key else np.where(tiny[:, at], 1.5, 3))
             beyond = Reason(f"{name} is beyond that of the sales")
-            found.note(beyond if key else None, (excess > 0.25) & ~far, deviation)
+            found.note(beyond if key else None, (own > 0.25) & ~far, deviation)
             found.note(beyond._replace(at_most="low"), far, deviation)
 
     def _assess_sizes(
         self, found: Novelty, misfits: dict[int, tuple[np.ndarray, float]], names: list[str]
     ) -> None:
         """One wrong size makes those that go with it look wrong too, so only the worst is named."""
-        scores = np.nan_to_num([abs(ratio) / limit for ratio, limit in misfits.values()])
+        scores = np.fmax([abs(ratio) / limit for ratio, limit in misfits.values()], 0)
+        if not (scores > 1).any():
+            return
         for at, score in zip(misfits, scores, strict=True):
             reason = Reason(f"{names[at]} does not fit the rest of the record", "low")
             worst = (score > 1) & (score == scores.max(axis=0))

@@ -208,7 +208,8 @@ class Valuer:
         }
         if len(self.past.index.days):
             columns["valued_on"] = to_dates(query.days)
-        return pd.DataFrame(columns | {"confidence": confidence(fsd, novelty.warnings)})
+        columns["confidence"] = confidence(fsd, novelty.warnings)
+        return pd.DataFrame(columns, copy=False)
 
     def evidence(self, houses: Houses, terms: Terms) -> Explanation:
         """`explain`, for typed houses."""
@@ -299,7 +300,7 @@ class Valuer:
 def append_columns(frame: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     """Both tables side by side. An input column with an output's name gets `_input` after it."""
     renamed = {}
-    for name in added.columns.intersection(frame.columns):
+    for name in set(added.columns.tolist()) & set(frame.columns.tolist()):
         renamed[name] = f"{name}_input"
         while renamed[name] in frame.columns:
             renamed[name] += "_input"
