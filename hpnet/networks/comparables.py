@@ -70,14 +70,21 @@ class ComparablesNetwork(nn.Module):
         channels: int,
         dropout: float,
         consensus: bool = False,
+        deep: bool = False,
     ) -> None:
-        """`consensus` lets each row of the grid see how the house's other comparables sold."""
+        """Model files of format 1 have neither of the last two parts.
+
+        With `consensus`, each row of the grid sees how the house's other comparables sold, and the
+        final correction sees their pulls magnified. With `deep`, a house's encoding has a third
+        layer and residual connections.
+        """
         super().__init__()
         self.consensus = consensus
         self.members, self.grid_categories, self.dropout = members, grid_categories, dropout
         self.numbers = PeriodicLinear(members, numbers, width)
         self.categories = CategoryLinear(members, levels, width) if levels else None
         self.hidden = StackedLinear(members, width, width)
+        self.deeper = StackedLinear(members, width, width) if deep else None
         self.base = ExactLinear(members, width, 1)
         columns = 2 * grid_attributes + grid_categories + 4
         self.grid_filters = _filters(members, columns, channels, fan_in=columns)
@@ -94,7 +101,12 @@ class ComparablesNetwork(nn.Module):
         x = self.numbers(numbers)
         if self.categories is not None:
             x = x + self.categories(codes)
-        x = self._dropped(F.silu(self.hidden(self._dropped(F.silu(x)))))
+        x = self._dropped(F.silu(x))
+        if self.deeper is None:
+            x = self._dropped(F.silu(self.hidden(x)))
+        else:
+            x = x + F.silu(self.hidden(x))
+            x = x + F.silu(self.deeper(x))
         return x, self.base(x).squeeze(2)
 
     @torch.no_grad()
@@ -133,7 +145,9 @@ class ComparablesNetwork(nn.Module):
         attention = torch.cat([scores, empty_slot.mT[..., None].float()], 3).softmax(3)[..., :-1]
         pull = residual.unflatten(1, shape) + adjustment.squeeze(1)
         pulls, shares = (attention * pull[:, None]).sum(3).mT, attention.sum(3).mT
-        summary = F.silu(self.correction_hidden(torch.cat([encoding, pulls, shares], 2)))
+        # Pulls are small beside the encoding's units, and unscaled they are learnt slowly.
+        seen = [encoding, 4 * pulls if self.consensus else pulls, shares]
+        summary = F.silu(self.correction_hidden(torch.cat(seen, 2)))
         estimate = base + pulls.mean(2) + self.correction(summary).squeeze(2)
         weight = attention.detach().mean(1)
         log_spread = self._log_spread(encoding.detach(), weight, pull.detach(), log_distance)
@@ -165,13 +179,13 @@ class ComparablesNetwork(nn.Module):
         total = weight.sum(2, keepdim=True)
         share = weight / (total + 1e-6)
         disagreement = (share * (pull - (share * pull).sum(2, keepdim=True)).abs()).sum(2)
-        signs = [
+        features = [
             (disagreement + 0.02).log() + 2,
             total.squeeze(2),
             share.square().sum(2).sqrt(),
             (share * log_distance).sum(2),
         ]
-        hidden = self.spread_hidden(torch.cat([encoding, torch.stack(signs, 2)], 2))
+        hidden = self.spread_hidden(torch.cat([encoding, torch.stack(features, 2)], 2))
         return self.spread(F.silu(hidden)).squeeze(2) - 1.5
 
     def _dropped(self, x: Tensor) -> Tensor:

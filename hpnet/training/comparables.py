@@ -20,8 +20,10 @@ from hpnet.valuation.comparables import ComparablesPredictor, Comparison
 from hpnet.valuation.stored_network import StoredNetwork
 
 _TYPICAL_ROWS = 15_000
+_DEEP_ROWS = 5000
+"""The deeper encoding overfits a smaller table."""
 _HUBER = 0.3
-_BASE_LOSS = 0.08
+_BASE_LOSS = 0.03
 _ADJUSTED_LOSS = 0.03
 
 
@@ -79,6 +81,7 @@ class ComparablesCNN(Regressor):
             "grid_categories": similarity.grid_categories,
             "grid_attributes": len(similarity.attributes) + len(similarity.words),
             "consensus": not dataset.options.rules_of,
+            "deep": len(sales) >= _DEEP_ROWS and not dataset.options.rules_of,
             "sales": len(sales),
         }
 
@@ -102,7 +105,7 @@ class ComparablesCNN(Regressor):
 
     def default_epochs(self) -> int:
         # A large table teaches more in each pass.
-        return int(np.clip(round(28 * (self.usual_rows() / _TYPICAL_ROWS) ** -0.3), 8, 20))
+        return int(np.clip(round(14 * (self.usual_rows() / _TYPICAL_ROWS) ** -0.2), 8, 16))
 
     def batch_rows(self) -> int:
         rows = self.usual_rows()
@@ -118,6 +121,7 @@ class ComparablesCNN(Regressor):
             network.grid_filters,
             network.conditioning.weight,
         ]
+        hidden += [network.deeper.weight] if network.deeper else []
         free = [network.numbers.frequency, network.numbers.phase]
         free += [network.grid_price_filters, network.grid_scores]
         rest = [w for w in network.parameters() if not any(w is other for other in hidden + free)]
