@@ -26,7 +26,7 @@ from hpnet.features.credibility import (
 )
 from hpnet.features.encoding import Encoding
 from hpnet.features.hedonic import Hedonic, fit_hedonic
-from hpnet.features.increasing_columns import named_increasing
+from hpnet.features.increasing_columns import Kind, increasing_columns, named_increasing
 from hpnet.features.market_index import MarketIndex
 from hpnet.features.recognition import timing_columns
 from hpnet.features.similarity import Similarity
@@ -60,6 +60,10 @@ class Dataset:
     @cached_property
     def similarity(self) -> Similarity:
         return Similarity.fit(self.train.sales, self.encoding, self.hedonic, self.train.text)
+
+    @cached_property
+    def increasing_columns(self) -> dict[int, Kind]:
+        return increasing_columns(self.schema, self.train.sales, self.hedonic, self.options)
 
     @cached_property
     def calibrating(self) -> Houses:

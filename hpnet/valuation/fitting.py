@@ -8,7 +8,6 @@ import numpy as np
 from hpnet.data.houses import Houses
 from hpnet.evaluation.outlook import Outlook
 from hpnet.features.dataset import Dataset
-from hpnet.features.increasing_columns import increasing_columns
 from hpnet.features.training_sales import TrainingSales
 from hpnet.valuation.calibration import Calibration
 from hpnet.valuation.increasing import Increasing
@@ -26,8 +25,7 @@ _HORIZON_DAYS = 183
 def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valuer:
     """A valuer that knows the training rows, and takes its ranges from the validation rows."""
     past, held, encoding = dataset.train, dataset.calibrating, dataset.encoding
-    columns = increasing_columns(dataset.schema, past.sales, dataset.hedonic, dataset.options)
-    increasing = Increasing.fit(predictor, past, encoding, columns)
+    increasing = Increasing.fit(predictor, past, encoding, dataset.increasing_columns)
     familiarity = Familiarity.fit(dataset.schema, past.sales, encoding, dataset.hedonic)
     held = past.with_words(held)
     prediction = increasing.predict(predictor, past.query(held))
@@ -98,10 +96,9 @@ def final_valuer(scored: Valuer, dataset: Dataset, predictor: Predictor) -> Valu
     """The valuer to save: it draws on every sale, and keeps the scored valuer's calibration."""
     final = replace(scored, past=dataset.everything, predictor=predictor)
     final.outlook = outlook_of(final.past, dataset.options.market_index)
-    columns = increasing_columns(
-        dataset.schema, dataset.train.sales, dataset.hedonic, dataset.options
+    final.increasing = Increasing.fit(
+        predictor, final.past, dataset.encoding, dataset.increasing_columns
     )
-    final.increasing = Increasing.fit(predictor, dataset.everything, dataset.encoding, columns)
     sample = dataset.train.sample(_SAMPLE_ROWS)
     before, after = (each.model_values(dataset.train.query(sample)) for each in (scored, final))
     final.calibration = scored.calibration.carried_over(before, after)

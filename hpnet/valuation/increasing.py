@@ -12,7 +12,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import nnls
 
 from hpnet.data.houses import Houses
 from hpnet.features.encoding import Encoding
@@ -156,6 +155,8 @@ def _rising_curve(
     strict: bool,
 ) -> RisingCurve:
     """The rising curve nearest to the model's `gain` from `start` to `end`."""
+    from scipy.optimize import nnls  # Slow to import, and not needed to value houses.
+
     outputs = encoding.curves[column].outputs
     knots = np.unique(
         [outputs[0], *np.quantile(start, np.linspace(0.02, 0.98, _KNOTS)), outputs[-1]]
