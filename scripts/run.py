@@ -37,7 +37,11 @@ def call(*arguments: object, environment: Path = VENV) -> None:
 def setup() -> None:
     if not python_of(VENV).exists():
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-    call("-m", "pip", "install", "--quiet", TORCH, "--editable", ".[dev]")
+    # Installing only after a change lets several jobs share .venv at once.
+    wanted, record = TORCH.encode() + (ROOT / "pyproject.toml").read_bytes(), VENV / "installed"
+    if not record.exists() or record.read_bytes() != wanted:
+        call("-m", "pip", "install", "--quiet", TORCH, "--editable", ".[dev]")
+        record.write_bytes(wanted)
 
 
 def demo(*arguments: str) -> None:

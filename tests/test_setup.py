@@ -3,9 +3,11 @@
 import ast
 import re
 import runpy
+import shutil
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -26,19 +28,25 @@ def readme_command(job):
 
 
 @pytest.mark.parametrize(("job", "module"), [("demo", "hpnet"), ("test", "pytest")])
-def test_a_readme_command_installs_then_runs_its_job_and_passes_on_a_failure(job, module):
+def test_a_readme_command_installs_once_runs_its_job_and_passes_on_a_failure(job, module):
+    for folder in ("scripts", ".venv"):
+        Path(folder).mkdir()
+    shutil.copy(SCRIPT, "scripts")
+    shutil.copy(ROOT / "pyproject.toml", ".")
     with (
         patch.object(sys, "argv", [*readme_command(job).split()[1:], "--more"]),
         patch.dict("os.environ"),
         patch("venv.create"),
-        patch("subprocess.call", side_effect=[0, 3]) as call,
-        pytest.raises(SystemExit, match="3"),
+        patch("subprocess.call", side_effect=[0, 0, 3]) as call,
     ):
-        runpy.run_path(str(SCRIPT), run_name="__main__")
-    install, run = (each.args[0] for each in call.call_args_list)
+        runpy.run_path(sys.argv[0], run_name="__main__")
+        with pytest.raises(SystemExit, match="3"):
+            runpy.run_path(sys.argv[0], run_name="__main__")
+    install, run, again = (each.args[0] for each in call.call_args_list)
     assert install[1:4] == ["-m", "pip", "install"]
-    assert run[0].is_relative_to(ROOT / ".venv")
+    assert run[0].is_relative_to(Path(".venv").resolve())
     assert [*run[1:3], run[-1]] == ["-m", module, "--more"]
+    assert again == run
 
 
 def test_ci_runs_the_readmes_test_command():

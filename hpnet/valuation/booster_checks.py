@@ -48,7 +48,7 @@ def _tree_is_sound(tree: dict[str, Any], width: int) -> bool:
 
 def _value(stream: io.BytesIO, marker: bytes) -> Any:
     """The next value in the part of Universal Binary JSON that XGBoost writes."""
-    match marker:
+    match marker + stream.read(1) if marker == b"[" else marker:
         case b"{":
             pairs = []
             while (marker := stream.read(1)) != b"}":
@@ -56,10 +56,10 @@ def _value(stream: io.BytesIO, marker: bytes) -> Any:
             if len(found := dict(pairs)) < len(pairs):
                 raise ValueError("XGBoost might read the other of two equal keys")
             return found
-        case b"[" if (form := stream.read(1)) == b"$":
+        case b"[$":
             kind, _, marker = (stream.read(1) for _ in range(3))
             return _numbers(stream, kind, _length(stream, marker))
-        case b"[" if form == b"#":
+        case b"[#":
             return [_value(stream, stream.read(1)) for _ in range(_length(stream, stream.read(1)))]
         case b"S":
             return _text(stream, stream.read(1))

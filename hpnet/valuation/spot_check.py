@@ -45,8 +45,11 @@ class SpotCheck:
             return
         try:
             values = model(past.query(past.sales[self.rows])).value
-        except HpnetError:
-            raise
+        except HpnetError as error:
+            # scikit-learn renames its inner types, and skops trusts only the current names.
+            if "scikit-learn" not in self._differing():
+                raise
+            raise HpnetError(f"{error} {self._remedy()}") from error
         except Exception as error:  # Another version of a library can fail in any way.
             raise HpnetError(
                 f"{source} can no longer value houses ({error!r}). {self._remedy()}"
@@ -60,15 +63,17 @@ class SpotCheck:
                 + self._remedy()
             )
 
-    def _remedy(self) -> str:
+    def _differing(self) -> dict[str, str]:
         now = _versions()
-        differing = [
-            f"{name} {then} (now {now[name]})"
+        return {
+            name: f"{name} {then} (now {now[name]})"
             for name, then in self.versions.items()
             if now.get(name, then) != then
-        ]
-        if differing:
-            return f"It was saved with {', '.join(differing)}. Install those, or train it again."
+        }
+
+    def _remedy(self) -> str:
+        if differing := ", ".join(self._differing().values()):
+            return f"It was saved with {differing}. Install those, or train it again."
         return (
             "Its libraries have the same versions, so the file or the network's code has "
             "changed. Restore it, or train the model again."

@@ -10,6 +10,7 @@ import pytest
 import scipy
 
 import hpnet
+from hpnet.errors import require
 from hpnet.valuation import inflation
 from hpnet.valuation.estimator import StoredEstimator
 from hpnet.valuation.model_file import load_content, save_content
@@ -96,6 +97,17 @@ def test_a_library_that_fails_is_a_plain_error(run, monkeypatch):
     shift_values(monkeypatch, lambda: np.renamed_since)
     with pytest.raises(hpnet.HpnetError, match=r"can no longer value houses.*renamed_since"):
         hpnet.load(run.model)
+
+
+def test_a_type_from_another_scikit_learn_is_refused_with_its_version(run, monkeypatch):
+    import sklearn
+
+    with monkeypatch.context() as then:
+        then.setattr(sklearn, "__version__", "1.0")
+        run.valuer.save("model.hpnet")
+    shift_values(monkeypatch, lambda: require(False, "It does not trust _loss."))
+    with pytest.raises(hpnet.HpnetError, match=r"_loss\. It was saved with scikit-learn 1\.0 \("):
+        hpnet.load("model.hpnet")
 
 
 def test_a_network_that_predicts_at_random_still_opens(run, monkeypatch):
