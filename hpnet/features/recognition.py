@@ -301,8 +301,8 @@ def _agreement(given: np.ndarray, recorded: np.ndarray) -> np.ndarray:
     return agreement
 
 
-def _letters_and_digits(identifier: str) -> str:
-    plain = identifier.isascii() and identifier.isalnum()
+def _letters_and_digits(identifier: Any) -> str:
+    plain = isinstance(identifier, str) and identifier.isascii() and identifier.isalnum()
     label = identifier.lower() if plain else re.sub(r"[\W_]", "", as_label(identifier))
     return label.lstrip("0")
 
