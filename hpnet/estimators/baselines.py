@@ -43,12 +43,13 @@ def fit_baseline(
     except (TypeError, ValueError) as error:  # Most regressors check their options only now.
         raise HpnetError(f"{type(fitted).__name__} cannot be fitted: {error}") from error
     stored = StoredEstimator.of(fitted)
-    if stored.format == "xgboost":  # Only its booster is kept, where skops keeps a whole object.
+    if stored.format != "skops":  # Only its trees are kept, where skops keeps a whole object.
         rows = matrix[:_CHECKED_ROWS]
         reopened = StoredEstimator(stored.format, stored.content).predict(rows)
         require(
             np.allclose(reopened, fitted.predict(rows), atol=1e-4),
-            "A model file would not reproduce this XGBoost model. Leave out `missing`.",
+            f"A model file would not reproduce this {type(fitted).__name__}. Leave out any option "
+            "that changes how it reads its input, such as `missing`.",
         )
     return EstimatorPredictor(design, target, stored), fitted
 

@@ -181,4 +181,6 @@ def _with_preset(candidate: Candidate) -> Candidate:
     preset = PRESETS.get(candidate.model or candidate.name)
     if preset is None:
         return candidate
-    return replace(candidate, **preset | {"options": preset["options"] | candidate.options})
+    own: dict[str, Any] = {"options": preset["options"] | candidate.options}
+    own |= {} if candidate.kriging is None else {"kriging": candidate.kriging}
+    return replace(candidate, **preset | own)

@@ -32,7 +32,7 @@ class DesignOptions:
     """The degree to which the ten most telling continuous columns are expanded."""
     neighbours: bool = False
     """Add columns on how the comparable sales sold."""
-    kriging: bool = False
+    kriging: bool | None = None
     """Start from a kriging estimate, and learn only what it misses."""
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from hpnet.errors import listing, require
 from hpnet.features.training_sales import Query
+from hpnet.valuation.boosted_trees import NODE, BoostedTrees, node_table
 from hpnet.valuation.booster_checks import booster_is_sound
 from hpnet.valuation.design import Design
 from hpnet.valuation.inflation import Allowance, is_within_ratio
@@ -34,7 +35,7 @@ TRUSTED_TYPES = [
 @dataclass
 class StoredEstimator:
     format: str
-    """xgboost or skops."""
+    """xgboost, trees or skops."""
     content: np.ndarray
 
     @classmethod
@@ -43,6 +44,8 @@ class StoredEstimator:
             stored = cls(
                 "xgboost", np.frombuffer(estimator.get_booster().save_raw("ubj"), np.uint8)
             )
+        elif (nodes := node_table(estimator)) is not None:
+            stored = cls("trees", nodes.view(np.uint8))
         else:
             import skops.io
 
@@ -59,7 +62,7 @@ class StoredEstimator:
 
     def untrusted_types(self) -> list[str]:
         """The types in this estimator that a model file may not hold."""
-        return [] if self.format == "xgboost" else _untrusted_types(self._inflated())
+        return _untrusted_types(self._inflated()) if self.format == "skops" else []
 
     def require_trusted(self) -> None:
         _refuse(self.untrusted_types())
@@ -74,6 +77,10 @@ class StoredEstimator:
             if learner["gradient_booster"]["name"] == "gblinear":  # It cannot predict in place.
                 return lambda rows: booster.predict(xgboost.DMatrix(rows))
             return booster.inplace_predict
+        if self.format == "trees":
+            trees = BoostedTrees(self.content.view(NODE))
+            self._require_sound(trees.is_sound())
+            return trees.predict
         import skops.io
 
         from hpnet.valuation.tree_checks import trees_are_sound

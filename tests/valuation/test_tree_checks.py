@@ -26,7 +26,7 @@ MODELS = {
     "forest": RandomForestRegressor(2, max_depth=3, random_state=0),
     "best first": DecisionTreeRegressor(max_leaf_nodes=6, random_state=0),
     "boosting": GradientBoostingRegressor(n_estimators=2, random_state=0),
-    "histogram": HistGradientBoostingRegressor(max_iter=2),
+    "histogram": make_pipeline(HistGradientBoostingRegressor(max_iter=2)),
     "neighbours": KNeighborsRegressor(algorithm="kd_tree"),
     "wider": make_pipeline(PolynomialFeatures(), DecisionTreeRegressor(max_depth=2)),
     "xgboost": XGBRegressor(n_estimators=2),
@@ -85,13 +85,32 @@ def test_a_boosted_tree_cannot_claim_more_columns_than_it_is_given():
 )
 def test_histogram_boostings_indices(field, value):
     model = fitted("histogram")
-    model._predictors[1][0].nodes[field][0] = value
+    model[0]._predictors[1][0].nodes[field][0] = value
+    assert_refused(model)
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "absolute_error", "gamma"])
+@pytest.mark.parametrize("rows", [1, 200, 3000])
+def test_histogram_boosting_gives_scikit_learns_values_with_missing_cells(loss, rows):
+    random = np.random.default_rng(rows)
+    known, new = (
+        np.where(random.random(each.shape) < 0.1, np.nan, each).astype(np.float32)
+        for each in (X, random.normal(size=(rows, 3)))
+    )
+    model = HistGradientBoostingRegressor(loss=loss, max_iter=30).fit(known, np.exp(Y))
+    assert StoredEstimator.of(model).format == ("skops" if loss == "gamma" else "trees")
+    np.testing.assert_allclose(reopened(model)(new), model.predict(new), atol=1e-12)
+
+
+def test_a_table_of_boosted_trees_cannot_lead_in_a_circle():
+    model = fitted("histogram")[0]
+    model._predictors[1][0].nodes["right"][0] = 0
     assert_refused(model)
 
 
 def test_histogram_boosting_cannot_skip_the_check_of_its_input():
     model = fitted("histogram")
-    model._in_fit = True
+    model[0]._in_fit = True
     assert_refused(model)
 
 
