@@ -4,7 +4,9 @@ Every comparable has a gate from 0 to 1, which scales its weight. The gate close
 the edge of the search, so that no small change in a house switches a sale on or off at full weight.
 """
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -16,7 +18,8 @@ from hpnet.features.recognition import Recogniser, Subjects
 from hpnet.features.similarity import Description, Similarity
 from hpnet.features.training_sales import Query, TrainingSales
 
-_CANDIDATES_AT_ONCE = 400_000
+_HOUSES_AT_ONCE = 1000
+_THREADS = min(os.cpu_count() or 1, 8)
 _SPARE = 3
 """Candidates beyond those wanted, since some may not be cited."""
 _WIDER = 6
@@ -31,13 +34,33 @@ class Comparables(NamedTuple):
     gate: np.ndarray
 
 
+class _KnownSales(NamedTuple):
+    """The sales that were made by some day."""
+
+    positions: np.ndarray
+    """Their positions among the past sales, then -1."""
+    trees: list[KDTree]
+    """One for each search, or none if there are no such sales."""
+
+    def nearest(
+        self, points: list[np.ndarray], rows: np.ndarray, counts: np.ndarray
+    ) -> tuple[np.ndarray, list[np.ndarray]]:
+        """For these rows: both searches' sales side by side, and each search's distances."""
+        results = [
+            tree.query(own[rows], int(count), eps=slack)
+            for tree, own, count, slack in zip(self.trees, points, counts, (0, 0.5), strict=True)
+        ]
+        sales = self.positions[np.hstack([positions for _, positions in results])]
+        return sales, [distance for distance, _ in results]
+
+
 @dataclass
 class Search:
     """Past sales, ready to be searched."""
 
     past: TrainingSales
     similarity: Similarity
-    _trees: dict[float, tuple[np.ndarray, list[KDTree]]] = field(default_factory=dict)
+    _trees: dict[float, _KnownSales] = field(default_factory=dict)
 
     @classmethod
     def of(cls, past: TrainingSales, similarity: Similarity) -> "Search":
@@ -64,26 +87,36 @@ class Search:
         found = Comparables(np.full(shape, -1, np.int32), np.zeros(shape, np.float32))
         subjects, points = self.recogniser.subjects(query, houses), _points(houses)
         counts = np.array([nearest, nearest + alike]) + 1 + _SPARE
-        # Neighbouring houses in turn, so that each search finds the last one's sales in the cache.
-        waiting = KDTree(points[0], leafsize=64, balanced_tree=False).indices
-        # A house whose candidates are mostly barred, as among identical flats, looks further.
-        for pool in (counts, counts * _WIDER):
-            short = []
-            for rows, sales, reach in self._candidates(query, points, waiting, pool):
+        known = self._known_on(query.known_on)
+
+        def fill(rows: np.ndarray) -> None:
+            # A house whose candidates are mostly barred, as among identical flats, looks further.
+            for pool in (counts, counts * _WIDER):
+                if not len(rows):
+                    return
+                sales, reach = known.nearest(points, rows, pool)
                 allowed = self._allowed(subjects, rows, sales)
                 found.sale[rows], found.gate[rows] = _choose(sales, reach, allowed, nearest, alike)
                 barred = np.where(sales >= 0, 1 - allowed, 0)[:, : pool[0]].sum(axis=1)
-                short.append(rows[barred > _SPARE])
-            waiting = np.concatenate(short or [waiting])
+                rows = rows[barred > _SPARE]
+
+        if known.trees and len(query.asked) <= _HOUSES_AT_ONCE:
+            fill(np.arange(len(query.asked)))
+        elif known.trees:
+            # Neighbouring houses in turn, so that a search finds the last one's sales in the cache.
+            order = KDTree(points[0], leafsize=64, balanced_tree=False).indices
+            with ThreadPoolExecutor(_THREADS) as threads:
+                list(threads.map(fill, _pieces(order)))
         return found
 
     def candidates(self, query: Query) -> Iterator[tuple[Subjects, np.ndarray, np.ndarray]]:
         """In pieces: the houses, their rows, and the sales (rows, sales) that could be theirs."""
-        houses = self.similarity.describe(query.houses)
-        subjects, every = self.recogniser.subjects(query, houses), np.arange(len(query.asked))
+        houses, known = self.similarity.describe(query.houses), self._known_on(query.known_on)
+        subjects, points = self.recogniser.subjects(query, houses), _points(houses)
         indexed = self.recogniser.looked_up(query.asked)
-        for rows, sales, _ in self._candidates(query, _points(houses), every, np.array([48, 16])):
-            sales = np.sort(np.column_stack([sales, indexed[rows]]), axis=1)
+        for rows in _pieces(np.arange(len(query.asked))) if known.trees else ():
+            near = known.nearest(points, rows, np.array([48, 16]))[0]
+            sales = np.sort(np.column_stack([near, indexed[rows]]), axis=1)
             sales[:, 1:][sales[:, 1:] == sales[:, :-1]] = -1
             yield subjects, rows, sales
 
@@ -93,24 +126,7 @@ class Search:
             allowed *= ~np.isin(sales, subjects.query.rejected)
         return allowed * (1 - self.recogniser.barred(subjects, rows, sales))
 
-    def _candidates(
-        self, query: Query, points: list[np.ndarray], rows: np.ndarray, counts: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, list[np.ndarray]]]:
-        """In pieces: rows, both searches' sales side by side, and each search's distances."""
-        known, trees = self._known_on(query.known_on)
-        step = max(1, _CANDIDATES_AT_ONCE // counts.sum())
-        for start in range(0, len(rows) if trees else 0, step):
-            piece = rows[start : start + step]
-            workers = -1 if len(piece) > 500 else 1
-            results = [
-                tree.query(own[piece], int(count), eps=slack, workers=workers)
-                for tree, own, count, slack in zip(trees, points, counts, (0, 0.5), strict=True)
-            ]
-            sales = known[np.hstack([positions for _, positions in results])]
-            yield piece, sales, [distance for distance, _ in results]
-
-    def _known_on(self, day: float) -> tuple[np.ndarray, list[KDTree]]:
-        """The positions of the sales made by this day, then -1, and a tree for each search."""
+    def _known_on(self, day: float) -> _KnownSales:
         day = day if day < self._newest else np.inf
         if (found := self._trees.get(day)) is None:
             known = np.flatnonzero((self.past.sales.day <= day) | (day == np.inf))
@@ -118,7 +134,7 @@ class Search:
             order = np.random.default_rng(0).uniform(0, _TIE_BREAK, len(self.past.sales))
             points = [each[known] for each in _points(self.sales, order) if len(known)]
             trees = [KDTree(each, leafsize=24, balanced_tree=False) for each in points]
-            found = np.append(known, -1), trees
+            found = _KnownSales(np.append(known, -1), trees)
             self._trees = {at: kept for at, kept in self._trees.items() if at == np.inf}
             self._trees[day] = found
         return found
@@ -126,6 +142,10 @@ class Search:
     @cached_property
     def _newest(self) -> float:
         return float(np.nanmax(self.past.sales.day, initial=-np.inf))
+
+
+def _pieces(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[at : at + _HOUSES_AT_ONCE] for at in range(0, len(rows), _HOUSES_AT_ONCE)]
 
 
 def _points(houses: Description, order: np.ndarray | None = None) -> list[np.ndarray]:

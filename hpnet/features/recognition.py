@@ -43,6 +43,8 @@ class Subjects:
     numbers: np.ndarray
     missing: np.ndarray
     codes: np.ndarray
+    label_costs: np.ndarray
+    """The cells that each label counts for if it differs. A blank one counts for little."""
 
 
 @dataclass
@@ -76,7 +78,8 @@ class Recogniser:
 
     def subjects(self, query: Query, houses: Description) -> Subjects:
         numbers = houses.numbers if query.shown is None else self.encoding.attributes(query.asked)
-        return Subjects(query, numbers, np.isnan(query.asked.numbers), houses.codes)
+        costs = np.where(query.asked.categories == "", _UNKNOWN_CELL, 1.0).astype(np.float32)
+        return Subjects(query, numbers, np.isnan(query.asked.numbers), houses.codes, costs)
 
     def looked_up(self, houses: Houses) -> np.ndarray:
         """(houses, 2): a sale with the same identifier, and one at the same place and price.
@@ -169,7 +172,7 @@ class Recogniser:
             [0, 1],
         )
         cells = self._differing_cells(subjects, house, sale)
-        if past.located.any():
+        if self._has_places:
             cells += np.nan_to_num(apart * (2 - corroborated[pairs]), nan=2 * _UNKNOWN_CELL)
             cells -= 2 * np.nan_to_num(1 - apart) * self._alone[sale]
         # An identifier is looked at only where it could forgive enough.
@@ -183,14 +186,13 @@ class Recogniser:
     def _differing_cells(
         self, subjects: Subjects, house: np.ndarray, sale: np.ndarray
     ) -> np.ndarray:
-        asked, count = subjects.query.asked, len(self.encoding.curves)
+        count = len(self.encoding.curves)
         gaps = subjects.numbers[:, :count].take(house, 0) - self._numbers.take(sale, 0)
         gaps = np.minimum(abs(gaps) / _WHOLE_CELL, 1)
         gaps[subjects.missing.take(house, 0) != self._missing.take(sale, 0)] = _UNKNOWN_CELL
         cells = np.einsum("ij->i", gaps)  # Quicker than `sum` along short rows.
         other_label = subjects.codes[house] != self.described.codes[sale]
-        cost = np.where(asked.categories == "", _UNKNOWN_CELL, 1.0).astype(np.float32)
-        cells += (other_label * cost[house]).sum(axis=1)
+        cells += (other_label * subjects.label_costs[house]).sum(axis=1)
         # A record with more cells has more of them corrected.
         return cells / max(1, (count + other_label.shape[1]) / 25)
 
@@ -220,6 +222,10 @@ class Recogniser:
     def _lookups(self) -> list[pd.Series]:
         positions = [pd.Series(range(len(keys)), keys) for keys in _lookup_keys(self.past.sales)]
         return [each[~each.index.duplicated(keep="last")] for each in positions]
+
+    @cached_property
+    def _has_places(self) -> bool:
+        return bool(self.past.sales.located.any())
 
     @cached_property
     def _numbers(self) -> np.ndarray:
