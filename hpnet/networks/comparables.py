@@ -74,9 +74,9 @@ class ComparablesNetwork(nn.Module):
     ) -> None:
         """Model files of format 1 have neither of the last two parts.
 
-        With `consensus`, each row of the grid sees how the house's other comparables sold, and the
-        final correction sees their pulls magnified. With `deep`, a house's encoding has a third
-        layer and residual connections.
+        With `consensus`, each row of the grid sees how the house's other comparables sold and
+        whether a sale on the same spot came earlier, and the final correction sees the pulls
+        magnified. With `deep`, a house's encoding has a third layer and residual connections.
         """
         super().__init__()
         self.consensus = consensus
@@ -86,7 +86,7 @@ class ComparablesNetwork(nn.Module):
         self.hidden = StackedLinear(members, width, width)
         self.deeper = StackedLinear(members, width, width) if deep else None
         self.base = ExactLinear(members, width, 1)
-        columns = 2 * grid_attributes + grid_categories + 4
+        columns = 2 * grid_attributes + grid_categories + 4 + consensus
         self.grid_filters = _filters(members, columns, channels, fan_in=columns)
         self.grid_price_filters = _filters(members, 3 + 3 * consensus, channels, fan_in=columns)
         self.grid_scores = _filters(members, _HEADS + 1, channels, fan_in=channels)
@@ -162,12 +162,16 @@ class ComparablesNetwork(nn.Module):
         # A guessed place is as good as a few streets away.
         distance = difference[..., 0].hypot(difference[..., 1]) + 3 * (theirs[..., 3] + own[:, 3:4])
         log_distance = (distance.clamp(max=100) + 0.02).log()
+        same_spot, years = (1 - distance / _SAME_SPOT).clamp(min=0), difference[..., 2]
         setting = [
             log_distance / 1.5,
             log_distance - (gate * log_distance).sum(1, True) / (gate.sum(1, True) + 1e-6),
-            (1 - distance / _SAME_SPOT).clamp(min=0),
-            (4 * difference[..., 2].abs()).log1p(),
+            same_spot,
+            (4 * years.abs()).log1p(),
         ]
+        if self.consensus:
+            # A home that is bought to be renovated sells low and then high, so the order matters.
+            setting.append(2 * same_spot * (12 * years).tanh())
         same = (difference[..., _SETTING_COLUMNS:categories_end] == 0).float()
         attributes = difference[..., categories_end:]
         pixels = torch.cat([torch.stack(setting, 2), same, attributes, attributes.abs()], 2)

@@ -1,9 +1,9 @@
 """The fitted valuer. Every model ends as one, so ranges, warnings and evidence are written once."""
 
 import datetime
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +28,11 @@ from hpnet.valuation.appraisal import Appraisal
 from hpnet.valuation.calibration import Calibration
 from hpnet.valuation.evidence import Explanation, explain
 from hpnet.valuation.filling import Filling
+from hpnet.valuation.hindsight import FEWEST_EARLIER_SALES, HindsightCost, hindsight_cost
 from hpnet.valuation.increasing import Increasing
 from hpnet.valuation.memory import Memory
 from hpnet.valuation.model_file import save_content
-from hpnet.valuation.novelty import Familiarity
+from hpnet.valuation.novelty import Familiarity, Novelty
 from hpnet.valuation.predictor import Prediction, Predictor
 from hpnet.valuation.provenance import Provenance
 from hpnet.valuation.spot_check import SpotCheck
@@ -40,6 +41,7 @@ from hpnet.valuation.warnings import USELESS_FSD, Reason, Warnings, confidence, 
 from hpnet.valuation.without_text import WithoutText
 
 _ROWS_AT_ONCE = 100_000
+_REMEMBERED_DATES = 256
 
 
 @dataclass
@@ -250,6 +252,7 @@ class Valuer:
         for_land, uncertainty = self.construction(query.asked, self.past)
         level, drift = self.market_level(query.days, terms)
         novelty.extra_variance += variance + uncertainty + drift
+        for_gaps += self._without_later_sales(query, prediction, novelty)
         novelty.note(
             Reason("dated before it was finished, so valued as land", "low"), for_land < 0, 0
         )
@@ -281,6 +284,24 @@ class Valuer:
         """The market's log level on each day, and its variance: the index, then the forecast."""
         change, variance = self.outlook(self._months_ahead(days), terms.forecast is not False)
         return self.past.index(days) + change, variance
+
+    def _without_later_sales(self, query: Query, prediction: Prediction, novelty: Novelty) -> float:
+        """Widen the ranges for a past as-of date, and return the correction in log value."""
+        if prediction.evidence is None or query.known_on == np.inf:
+            return 0.0
+        cost = self._hindsight_cost(query.known_on)
+        novelty.extra_variance += cost.variance
+        if prediction.log_spread is not None:
+            prediction.log_spread = prediction.log_spread + cost.log_spread
+        if query.known_on < self.past.index.last_day:
+            few = np.sum(self.past.sales.day <= query.known_on) < FEWEST_EARLIER_SALES
+            reason = Reason("too few sales before the as-of date to compare with", "low")
+            novelty.note(reason, np.full(len(query.asked), few), 0)
+        return cost.shift
+
+    @cached_property
+    def _hindsight_cost(self) -> Callable[[float], HindsightCost]:
+        return lru_cache(_REMEMBERED_DATES)(partial(hindsight_cost, self.model_values, self.past))
 
     def _months_ahead(self, days: np.ndarray) -> np.ndarray:
         return np.nan_to_num((days - self.past.index.last_day) / DAYS_IN_MONTH, nan=-np.inf)
