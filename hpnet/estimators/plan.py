@@ -19,11 +19,11 @@ USUAL_BEST = ("comparables", "comparables_wide", "kriged_boosting")
 DEFAULT_MODELS = (*USUAL_BEST, "linear")
 _SMALL_STEPS = {
     "max_iter": 400,
-    "learning_rate": 0.03,
+    "learning_rate": 0.04,
     "max_leaf_nodes": 40,
-    "min_samples_leaf": 15,
+    "min_samples_leaf": 40,
     "max_features": 0.2,
-    "l2_regularization": 20.0,
+    "l2_regularization": 300.0,  # Keeps small leaves, and so the jumps between them, small.
     "max_bins": 127,
     "early_stopping": False,
 }

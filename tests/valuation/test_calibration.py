@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support import dataset_of, train
@@ -33,7 +35,9 @@ def test_training_on_does_not_narrow_the_ranges():
     dataset = dataset_of(simulate_market(1000).sales)
     scored, saved = train("comparables", dataset, max_epochs=12)
     houses = simulate_market(500, seed=1).sales.query("sale_date < '2024'")
-    before, after = (valuer.predict(houses)["fsd"].mean() for valuer in (scored, saved))
+    # The saved model's further sales are nearer comparables, which may rightly narrow a range.
+    same_sales = replace(saved, past=scored.past)
+    before, after = (valuer.predict(houses)["fsd"].mean() for valuer in (scored, same_sales))
     assert after == pytest.approx(before, rel=0.03)
 
 

@@ -129,3 +129,17 @@ def test_a_gap_is_not_read_as_the_few_odd_sales_with_that_gap_taught():
     )
     assert np.median(partial / whole) == pytest.approx(1, abs=0.04)
     assert np.log(partial / whole).std() < 0.15
+
+
+def test_renovators_resales_do_not_drag_down_a_home_that_has_just_sold_well():
+    market = simulate_market(2500).sales
+    bought, others = market[:400], market[400:]
+    later = pd.to_datetime(bought["sale_date"]) + pd.Timedelta(days=150)
+    resold = bought.assign(sale_date=later.dt.strftime("%Y-%m-%d"), price=1.15 * bought["price"])
+    resold = resold[resold["sale_date"] <= market["sale_date"].max()]
+    sales = pd.concat([others, bought.assign(price=0.7 * bought["price"]), resold])
+    valuer = train("comparables", dataset_of(sales), max_epochs=16)[1]
+    later = pd.to_datetime(resold["sale_date"]) + pd.Timedelta(days=150)
+    homes = resold.assign(sale_date=later.dt.strftime("%Y-%m-%d"))
+    sold, unsold = (valuer.predict(homes, own_sales=own)["estimate"] for own in (True, False))
+    assert np.median(sold / unsold) > 0.97

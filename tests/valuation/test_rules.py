@@ -84,6 +84,18 @@ def test_as_of_ignores_the_date_column_and_cites_nothing_later(model, day):
     assert (model.explain(undated, as_of=day).comparables["date"] <= str(day)).all()
 
 
+@pytest.mark.parametrize("days", [-30, 3, 40, 150])
+def test_ranges_hold_as_of_a_date_with_few_earlier_sales(model, days):
+    day = pd.Timestamp(SALES["sale_date"].min()) + pd.Timedelta(days=days)
+    valued = model.predict(NEW, as_of=day.date())
+    # Each price is carried to that date as the model's own values are, with every sale in view.
+    price = NEW["price"] * (1 + change(model, NEW.assign(sale_date=str(day.date())), NEW))
+    assert price.between(valued["lower"], valued["upper"]).mean() > 0.85
+    if days < 10 and len(model.explain(NEW[:1]).comparables):
+        assert valued["warning"].str.contains("too few sales before").all()
+        assert valued["confidence"].isin(["low", "none"]).all()
+
+
 def test_an_undated_house_is_valued_as_one_dated_on_the_models_date(model):
     assert not change(model, SOLD.drop(columns="sale_date"), SOLD.assign(sale_date=TODAY)).any()
 
