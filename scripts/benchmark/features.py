@@ -8,6 +8,7 @@ sales, or `--houses`. Features that need a model need `fit` before them.
 
 import argparse
 import contextlib
+import importlib
 import io
 import multiprocessing
 import os
@@ -39,6 +40,9 @@ COMMANDS = {
     "evaluate": "evaluate --model model.hpnet --input houses.csv",
     "report": "evaluate --model model.hpnet --input houses.csv --output report.html",
     "inspect": "inspect sales.csv",
+    "revalue": "revalue --model model.hpnet --input houses.csv --as_of 2024-01-01 --previous price"
+    " --output roll.csv",
+    "backtest": f"backtest {SALES}",
     "compare": f"compare {SALES}",
 } | {name: f"fit {SALES} --config {CONFIGS / name}.yaml" for name in NETWORKS}
 
@@ -55,20 +59,15 @@ def time_process(arguments: list[str]) -> str:
 
 def python_call(feature: str) -> Callable[[], object]:
     """The feature's own Python interface or, where it has none, its command's `main`."""
-    from hpnet import compare, evaluate, inspect
-    from hpnet.estimators.bridge import NetworkRegressor
-
     if feature in ("fit", *NETWORKS):
-        sales = pd.read_csv("sales.csv")
-        network = NetworkRegressor("comparables" if feature == "fit" else feature)
-        return partial(network.fit, sales.drop(columns="price"), sales["price"])
+        model = "comparables" if feature == "fit" else feature
+        return partial(hpnet.train, pd.read_csv("sales.csv"), model=model, logs=False)
     if feature.startswith(("predict", "explain")):
         call = getattr(hpnet.load("model.hpnet"), feature.removesuffix("_one"))
         call(pd.read_csv("one.csv"))  # The first call builds the search trees.
         return partial(call, pd.read_csv("one.csv" if feature.endswith("_one") else "houses.csv"))
     command, *arguments = COMMANDS[feature].split()
-    module = {"compare": compare, "evaluate": evaluate, "inspect": inspect}[command]
-    return partial(module.main, arguments)
+    return partial(importlib.import_module(f"hpnet.{command}").main, arguments)
 
 
 def time_python(feature: str) -> str:
