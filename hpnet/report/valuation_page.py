@@ -43,7 +43,8 @@ def _content(sheet: Sheet, letterhead: Letterhead) -> dict[str, Any]:
         text = text.rstrip("0").rstrip(".") if "." in text else text
         return f"{text} {currency}" if currency[-1:].isalpha() else currency + text
 
-    shown = [[sale["east_km"], sale["north_km"]] for sale in sheet.grid.sales]
+    # The home's own sales are the star, so they get no marker beside it.
+    shown = [[np.nan if s["own"] else s["east_km"], s["north_km"]] for s in sheet.grid.sales]
     places = np.array(shown + sheet.others[["east_km", "north_km"]].to_numpy().tolist())
     return {
         "sheet": sheet,
@@ -51,7 +52,13 @@ def _content(sheet: Sheet, letterhead: Letterhead) -> dict[str, Any]:
         "prepared_by": letterhead.prepared_by,
         "warning": _plain_warning(sheet),
         "lines": _line_names(sheet),
-        "blanks": any("" in [sheet.attributes[n], *cells] for n, cells in sheet.grid.cells.items()),
+        "blanks": any(
+            "" in [sheet.attributes[name] or sheet.assumed.get(name, ""), *cells]
+            for name, cells in sheet.grid.cells.items()
+        ),
+        "assumes": any(
+            name in sheet.assumed and not sheet.attributes[name] for name in sheet.grid.cells
+        ),
         "crowded": _is_crowded(sheet),
         "form": form,
         "amount": amount,

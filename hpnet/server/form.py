@@ -1,10 +1,12 @@
 """The questions that the page asks, and its map, from the model's own columns and sales."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hpnet.data.headers import suggests
 from hpnet.data.schema import Column
 from hpnet.report.plain_names import plain_name
 from hpnet.valuation.sheet import leading_attributes
@@ -13,13 +15,15 @@ from hpnet.valuation.valuer import Valuer
 _MOST_CHOICES = 3000
 _MOST_POINTS = 20_000
 _OFTEN_BLANK = 0.1
+_SAMPLE_ROWS = 2000
 
 
 def describe_fields(valuer: Valuer) -> list[dict[str, Any]]:
     """The fields of a house, those that matter most first.
 
     Each has a `name`, a `label`, a `kind` (number, grade, label, date, text or passage), any
-    `choices`, a `typical` value, whether it is `leading`, and perhaps what a `blank` means.
+    `choices`, a `typical` value, whether it is `leading`, the sizes that it `overlaps`, and perhaps
+    what a `blank` means.
     """
     schema, sales, leading = valuer.schema, valuer.past.sales, leading_attributes(valuer)
     attributes = list(
@@ -44,7 +48,34 @@ def describe_fields(valuer: Valuer) -> list[dict[str, Any]]:
             first = column.name in leading or fields.get(name, {}).get("leading", False)
             field = {"name": name, "label": plain_name(name), "leading": first, "choices": []}
             fields[name] = field | {"typical": ""} | _answers(valuer, column, values)
-    return list(fields.values())
+    overlaps = overlapping_sizes(valuer)
+    return [field | {"overlaps": overlaps.get(name, [])} for name, field in fields.items()]
+
+
+def overlapping_sizes(valuer: Valuer) -> dict[str, list[str]]:
+    """For each size, those that are a part of it or of which it is a part."""
+    names, numbers = valuer.schema.names("number"), valuer.past.sample(_SAMPLE_ROWS).numbers
+    sizes = [
+        at for at, n in enumerate(names) if at in valuer.familiarity.sizes or suggests(n, "size")
+    ]
+    overlaps: dict[str, list[str]] = {}
+    for part, whole in itertools.permutations(sizes, 2):
+        # A home fits on its lot, but a larger home leaves the lot as it was.
+        same_kind = suggests(names[part], "land") == suggests(names[whole], "land")
+        if same_kind and _is_part(numbers[:, part], numbers[:, whole]):
+            overlaps.setdefault(names[part], []).append(names[whole])
+            overlaps.setdefault(names[whole], []).append(names[part])
+    return overlaps
+
+
+def _is_part(part: np.ndarray, whole: np.ndarray) -> bool:
+    """A part fits in its whole, can be much of it, and grows with it."""
+    both = (part > 0) & (whole > 0)
+    part, whole = part[both], whole[both]
+    if len(part) < 10 or not (np.ptp(part) and np.ptp(whole)):
+        return False
+    large, largest = np.quantile(part / whole, [0.9, 0.98])
+    return bool(largest <= 1 and large > 0.3 and np.corrcoef(np.log([part, whole]))[0, 1] > 0.5)
 
 
 def _answers(valuer: Valuer, column: Column, values: np.ndarray | None) -> dict[str, Any]:

@@ -153,7 +153,21 @@ def read_strictly(
             wanted = "written as it was in the sales" if name in sources else wanted
             message = f"{name!r} must be {wanted}, not {str(frame[name].iloc[at])[:80]!r}."
             raise Refusal(message, "body", at, name)
+    _refuse_impossible_places(valuer.schema, frame, sent)
     return houses, warnings
+
+
+def _refuse_impossible_places(schema: Schema, frame: pd.DataFrame, sent: list[Record]) -> None:
+    if not (schema.projection and schema.projection.degrees):
+        return
+    # Sales whose two columns were swapped have their longitudes in the first.
+    limits = 90 if abs(schema.projection.north) <= 90 else 180, 360
+    for column, limit in zip(schema.having("coordinate"), limits, strict=True):
+        name, degrees = column.source or column.name, column.numbers(column.cells(frame))
+        for at in np.flatnonzero(abs(degrees) > limit).tolist():
+            if name in sent[at]:
+                message = f"{name!r} must be between -{limit} and {limit}, not {degrees[at]:g}."
+                raise Refusal(message, "body", at, name)
 
 
 def _traced(message: str, frame: pd.DataFrame) -> Refusal:

@@ -12,6 +12,7 @@ from hpnet.data.houses import Houses
 from hpnet.data.schema import Schema
 from hpnet.features.construction import Construction
 from hpnet.features.training_sales import Query, TrainingSales
+from hpnet.valuation.increasing import RisingCurve
 from hpnet.valuation.novelty import Familiarity
 from hpnet.valuation.predictor import Evidence, Prediction
 from hpnet.valuation.rates import LEAST_SLOPE, Rates
@@ -67,8 +68,8 @@ class Adjuster:
     construction: Construction
     stand_in: int
     """The category that places a house with no coordinates, or -1."""
-    increasing: list[int]
-    """The numbers that the valuer keeps rising."""
+    curves: list[RisingCurve]
+    """Those of the numbers that the valuer keeps rising."""
     values: Callable[[Query], Prediction]
     """The model's log values, before calibration and with the market's level taken out."""
 
@@ -77,6 +78,19 @@ class Adjuster:
         """Those with an adjustment of their own. A street or a postcode is part of the location."""
         names = self.schema.names("number", "category")
         return [name for at, name in enumerate(names, 1) if at not in self._place_lines]
+
+    def rounded(self, houses: Houses, unknown: np.ndarray) -> Houses:
+        """The houses, with each filled-in number moved to the nearest that the sales had."""
+        numbers = houses.numbers.copy()
+        for at, scale in enumerate(self.familiarity.encoding.curves):
+            rows = unknown[:, at] & ~np.isnan(numbers[:, at])
+            middles = (scale.inputs[1:] + scale.inputs[:-1]) / 2
+            numbers[rows, at] = scale.inputs[np.searchsorted(middles, numbers[rows, at])]
+        return replace(houses, numbers=numbers)
+
+    def assumed(self, houses: Houses) -> np.ndarray:
+        """The numbers to which `gaps` adjusts, with the value that each blank counts as."""
+        return np.where(np.isnan(houses.numbers), self._study.rates.blanks[:, 0], houses.numbers)
 
     def gaps(self, houses: Houses, unknown: np.ndarray, cited: Citations) -> np.ndarray:
         """(lines, citations): the log adjustments for location, `attributes` and any texts.
@@ -91,10 +105,12 @@ class Adjuster:
         labels = slice(1 + numbers, 1 + unknown.shape[1])
         own[labels] *= ~unknown[:, numbers:].T  # An unknown label counts as a typical one.
         gaps = own.take(cited.house, axis=1) - theirs.take(which, axis=1)
-        # Where neither is known, they are not known to differ.
         for at in np.flatnonzero(unknown[:, :numbers].any(axis=0)):
-            neither = unknown[cited.house, at] & np.isnan(self.past.sales.numbers[cited.sale, at])
-            gaps[1 + at, neither] = 0
+            guessed, sold = unknown[cited.house, at], self.past.sales.numbers[cited.sale, at]
+            # Where neither is known, they are not known to differ.
+            gaps[1 + at, guessed & np.isnan(sold)] = 0
+            # A guess is no ground for marking down a sale that has none.
+            gaps[1 + at, guessed & (sold == 0) & (gaps[1 + at] < 0)] = 0
         if self._place_lines:
             gaps[0] += gaps[self._place_lines].sum(axis=0)
             gaps = np.delete(gaps, self._place_lines, axis=0)
@@ -138,7 +154,7 @@ class Adjuster:
         houses, own = self.past.prepared(sample), self._unaided(_undated(sample))
         floors = self._least_slopes(houses, prediction.value)
         rates, own_rates = (
-            Rates.fit(houses, values, self.familiarity.encoding, floors, self.stand_in)
+            Rates.fit(houses, values, self.familiarity.encoding, floors, self.curves, self.stand_in)
             for values in (prediction.value, own)
         )
         nearby = rates.nearby(houses)
@@ -168,7 +184,7 @@ class Adjuster:
 
     def _least_slopes(self, houses: Houses, values: np.ndarray) -> dict[int, float]:
         """For each number of which more is never worth less."""
-        floors = dict.fromkeys([*self.familiarity.sizes, *self.increasing], LEAST_SLOPE)
+        floors = dict.fromkeys(self.familiarity.sizes, LEAST_SLOPE)
         # A code of quality may run either way, so the values say which.
         trends = self.familiarity.encoding.attributes(houses).T @ (values - values.mean())
         for at, column in enumerate(self.schema.having("number")):

@@ -36,6 +36,9 @@ class Explanation:
     """What the calibration adds, so that cheap and dear homes are valued evenly."""
     unexplained: np.ndarray
     """The estimate, less the own value, the comparables' `direct_effect` and the correction."""
+    assumed: np.ndarray
+    """(houses, numbers then categories): the number to which the comparables are adjusted where a
+    house has none, and 0 for a label that counts as a typical one. The rest are NaN."""
 
 
 def explain(
@@ -55,9 +58,13 @@ def explain(
     names = ["location_adjustment", *(FOR_ATTRIBUTE + name for name in adjuster.attributes)]
     names += ["text_adjustment"] * bool(past.text)
     gaps = np.zeros((len(names), 0))
+    unknown, numbers = found.novelty.gaps[:, :-1].copy(), houses.numbers.shape[1]
+    unknown[:, :numbers] = np.isnan(found.query.asked.numbers)
+    assumed = np.full(unknown.shape, np.nan)
     if len(house):
-        unknown = found.novelty.gaps[:, :-1].copy()
-        unknown[:, : houses.numbers.shape[1]] = np.isnan(found.query.asked.numbers)
+        houses = adjuster.rounded(houses, unknown)
+        assumed[:, :numbers], assumed[:, numbers:] = adjuster.assumed(houses), 0
+        assumed[~unknown] = np.nan
         gaps, weight = adjuster.gaps(houses, unknown, cited), adjuster.weights(cited)
     sold, which = _described(adjuster, wording, sale)
     price, offset = past.sales.price[sale], sold.place[which] - houses.place[house]
@@ -96,7 +103,9 @@ def explain(
         **dict(zip(names, gaps, strict=True)),
     }
     table, indicated = pd.DataFrame(columns, copy=False), summed(weight * adjusted) / total_weight
-    return Explanation(estimate, own_value, table, indicated, correction, rest - correction)
+    return Explanation(
+        estimate, own_value, table, indicated, correction, rest - correction, assumed
+    )
 
 
 class _Sold(NamedTuple):

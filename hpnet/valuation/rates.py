@@ -11,8 +11,9 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from hpnet.data.houses import Houses
-from hpnet.features.encoding import Encoding
+from hpnet.features.encoding import Curve, Encoding
 from hpnet.features.hedonic import spread_out
+from hpnet.valuation.increasing import RisingCurve
 
 _NEIGHBOURS = 16
 _MOST_PIECES = 6
@@ -48,8 +49,8 @@ class Rates:
     knots: list[np.ndarray]
     premiums: list[np.ndarray]
     """For each number, its premium at each knot of its encoded values."""
-    missing: np.ndarray
-    """For each of the encoding's flagged numbers, what its absence adds."""
+    blanks: np.ndarray
+    """(numbers, 2): the value that an empty cell counts as, and its premium."""
     words: np.ndarray
     """The slope of each number that stands for the texts."""
     levels: list[np.ndarray]
@@ -68,6 +69,7 @@ class Rates:
         values: np.ndarray,
         encoding: Encoding,
         floors: dict[int, float],
+        curves: list[RisingCurve],
         stand_in: int,
     ) -> "Rates":
         """Fit the rates to some houses' values.
@@ -77,10 +79,13 @@ class Rates:
             values: The log value of each, with the market's level taken out.
             encoding: The training rows' encoding.
             floors: The least slope of each number of which more is never worth less.
+            curves: Those by which the valuer prices some numbers. They are kept as they are.
             stand_in: The category that places a house with no coordinates, or -1.
         """
         encoded, codes = encoding.attributes(houses).astype(float), encoding.codes(houses)
         knots = _knots(encoded, encoding)
+        for curve in curves:
+            knots[curve.column] = curve.knots
         design = np.hstack(
             [*map(_pieces, encoded.T, knots), encoded[:, len(knots) :], houses.words]
         )
@@ -101,9 +106,14 @@ class Rates:
         gram = contrasts.T @ contrasts + _penalty(owner, design.shape[1], len(houses))
         least = np.full(design.shape[1], -np.inf)
         least[: len(owner)] = [floors.get(at, -np.inf) for at in owner.tolist()]
+        # A fit across homes would credit an attribute with whatever tends to come with it.
+        held = np.zeros(len(least), dtype=bool)
+        for curve in curves:
+            own = np.flatnonzero(owner == curve.column)
+            least[own], held[own] = np.diff(curve.premiums) / np.diff(curve.knots), True
         levels, rest = [np.zeros(len(each)) for each in encoding.levels], values.astype(float)
         for _ in range(_ROUNDS):
-            slopes = _solve_rising(gram, contrasts.T @ contrast(rest), least)
+            slopes = _solve_rising(gram, contrasts.T @ contrast(rest), least, held)
             explained = design @ slopes
             for premium, column in zip(levels, codes.T, strict=True):
                 counts = np.bincount(column, minlength=len(premium))
@@ -123,7 +133,10 @@ class Rates:
             for at, each in enumerate(knots)
         ]
         missing, words = np.split(slopes[len(owner) :], [len(encoding.flagged)])
-        parts = knots, premiums, missing, words, levels, surface, local[located]
+        absence = np.zeros(len(knots))
+        absence[encoding.flagged] = missing
+        blanks = np.reshape(list(map(_blank, encoding.curves, knots, premiums, absence)), (-1, 2))
+        parts = knots, premiums, blanks, words, levels, surface, local[located]
         return cls(encoding, *parts, stand_in, unplaced)
 
     def nearby(self, houses: Houses) -> csr_array | None:
@@ -133,15 +146,33 @@ class Rates:
     def __call__(self, houses: Houses, nearby: csr_array | None) -> np.ndarray:
         """(lines, houses): the log premium of the place, each attribute, and any texts."""
         encoded, codes = self.encoding.attributes(houses).T, self.encoding.codes(houses).T
-        numbers = list(map(np.interp, encoded, self.knots, self.premiums))
-        for at, premium in zip(self.encoding.flagged, self.missing, strict=True):
-            numbers[at] += premium * np.isnan(houses.numbers[:, at])
+        given = map(np.interp, encoded, self.knots, self.premiums)
+        numbers = map(np.where, np.isnan(houses.numbers).T, self.blanks[:, 1], given)
         location = np.zeros(len(houses))
         if nearby is not None:
             location += self.unplaced[codes[self.stand_in] if self.stand_in >= 0 else 0]
             location[houses.located] = nearby @ self.local
         texts = [houses.words @ self.words] if len(self.words) else []
         return np.array([location, *numbers, *map(np.take, self.levels, codes), *texts])
+
+
+def _blank(
+    scale: Curve, knots: np.ndarray, premiums: np.ndarray, absence: float
+) -> tuple[float, float]:
+    """The value that is worth what an empty cell is, and its premium.
+
+    Cells are often empty together, so one column's own premium for absence can be far beyond
+    anything that its values are worth. No reader could follow such an adjustment.
+    """
+    worth = np.interp(scale.outputs, knots, premiums)
+    blank, least = np.interp(0, knots, premiums) + absence, scale.inputs[0]
+    if least > 0 and blank < worth[0] < worth[-1]:
+        return 0.0, blank  # Sales that have none leave the cell empty.
+    # The values that are nearest to the usual one win a tie.
+    misfit = abs(worth - blank) + 1e-6 * abs(scale.outputs)
+    if least == 0:
+        misfit[scale.outputs > abs(scale.outputs).min()] = np.inf  # A blank is never a rarity.
+    return scale.inputs[misfit.argmin()], worth[misfit.argmin()]
 
 
 def _knots(encoded: np.ndarray, encoding: Encoding) -> list[np.ndarray]:
@@ -165,9 +196,11 @@ def _penalty(owner: np.ndarray, terms: int, rows: int) -> np.ndarray:
     return _STIFFNESS * rows * (bends.T @ bends + 0.1 * np.eye(terms))
 
 
-def _solve_rising(gram: np.ndarray, moments: np.ndarray, least: np.ndarray) -> np.ndarray:
-    """Least squares, with each slope that would fall below its least held there."""
-    free = np.ones(len(moments), dtype=bool)
+def _solve_rising(
+    gram: np.ndarray, moments: np.ndarray, least: np.ndarray, held: np.ndarray
+) -> np.ndarray:
+    """Least squares. A slope that is `held`, or would fall below its least, stays at its least."""
+    free = ~held
     while True:
         slopes = np.where(free, 0, least)
         slopes[free] = np.linalg.solve(gram[np.ix_(free, free)], (moments - gram @ slopes)[free])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from hpnet.data.headers import suggests
 from hpnet.data.houses import Houses
+from hpnet.features.comparables import Search
 from hpnet.tables.cells import words
 from hpnet.tables.dates import to_dates
 from hpnet.tables.origin import Origin
@@ -27,7 +28,7 @@ class Grid:
 
     sales: list[dict[str, Any]]
     """Their rows of `Explanation.comparables`, with `net` and `gross` as shares of the price,
-    and `share` of all the comparables' weight."""
+    `share` of all the comparables' weight, and `own` for a sale of the house itself."""
     cells: dict[str, list[str]]
     """The attributes that have a line."""
     adjustments: np.ndarray
@@ -46,6 +47,8 @@ class Sheet:
     coverage: float
     attributes: dict[str, str]
     """As they were written, the most influential first."""
+    assumed: dict[str, str]
+    """What the comparables are adjusted to, for the attributes that were left empty."""
     grid: Grid
     others: pd.DataFrame
     """The comparables that are not in the grid."""
@@ -89,9 +92,11 @@ def sheets_of(
     own, rows = attribute_texts(valuer, houses), (origin or Origin()).row_labels(houses.row)
     addresses, leading = valuer.wording.addresses_in(frame), leading_attributes(valuer)
     phrases, sheets = house_phrases(valuer, houses).set_index("phrase"), []
+    own_sales = _own_sales(valuer, houses, terms)
     for at, valued in enumerate(values.to_dict("records")):
         cited = explanation.comparables[explanation.comparables["house"] == at]
         cited = cited.assign(share=cited["weight"] / cited["weight"].sum())
+        cited = cited.assign(own=cited["sale"].isin(own_sales.get(at, [])))
         shown, others = cited[:SALES_IN_GRID], cited[SALES_IN_GRID:]
         unit = _power_of_ten(valued["estimate"] / 1000)
         own_value, own_weight = explanation.own_value[at], max(1 - cited["weight"].sum(), 0)
@@ -106,6 +111,7 @@ def sheets_of(
             valued=valued | _rounded_values(valued),
             coverage=terms.coverage,
             attributes={name: cells[at] for name, cells in own.items()},
+            assumed=_assumed_texts(valuer, explanation.assumed[at]),
             grid=_grid(valuer, shown, leading, unit),
             others=others,
             others_price=round(others_price / unit) * unit,
@@ -141,6 +147,31 @@ def leading_attributes(valuer: Valuer) -> list[str]:
     baths = [name for name in ranked if suggests(name, "bathrooms")]
     size = [names[at] for at in valuer.familiarity.sizes[:1]]
     return list(dict.fromkeys([*size, *beds[:1], *baths[:1], *ranked[:_LEADING_ATTRIBUTES]]))
+
+
+def _assumed_texts(valuer: Valuer, assumed: np.ndarray) -> dict[str, str]:
+    texts = {}
+    for column, value in zip(valuer.schema.having("number", "category"), assumed, strict=True):
+        if np.isnan(value):
+            continue
+        if column.role == "category":
+            texts[column.name] = "typical"
+        elif value == 0 and not column.order:
+            texts[column.name] = "none"
+        else:
+            (texts[column.name],) = valuer.wording.as_written(column.name, column.text([value]))
+    return texts
+
+
+def _own_sales(valuer: Valuer, houses: Houses, terms: Terms) -> dict[int, np.ndarray]:
+    """For each house, the positions of the past sales that were of the house itself."""
+    search = Search.of(valuer.past, valuer.similarity)
+    found: dict[int, np.ndarray] = {}
+    query = valuer.filled(terms.query(valuer.past, houses, valuer.schema))
+    for subjects, rows, sales in search.candidates(query):
+        own = search.recogniser.own_sales(subjects, rows, sales) > 0.5
+        found |= {row: sales[at, own[at]] for at, row in enumerate(rows.tolist())}
+    return found
 
 
 def _grid(valuer: Valuer, shown: pd.DataFrame, leading: list[str], unit: float) -> Grid:

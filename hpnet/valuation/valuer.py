@@ -229,8 +229,7 @@ class Valuer:
     def adjuster(self) -> Adjuster:
         """What adjusts comparables to a house."""
         fitted = self.familiarity, self.construction, self.similarity.stand_in
-        rising = [curve.column for curve in self.increasing.curves]
-        return Adjuster(self.past, self.schema, *fitted, rising, self.model_values)
+        return Adjuster(self.past, self.schema, *fitted, self.increasing.curves, self.model_values)
 
     def learnt(self, sales: Houses) -> np.ndarray:
         """Which of these priced sales the model has learnt from, however they were saved since."""

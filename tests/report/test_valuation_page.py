@@ -134,3 +134,26 @@ def test_a_description_is_a_line_of_the_grid_and_its_phrases_are_shown():
     assert share[damp].min() > 0.1 > share[~damp].abs().max()
     (sheet,) = sheets_of(valuer, frame, houses, evidence, valuer.value(houses), Terms())
     assert re.search(r"(?s)>Description<.*marble[^”]*” \+", valuation_fragment(sheet, Letterhead()))
+
+
+def test_assumptions_and_the_homes_own_sale_are_marked(addressed):
+    valuer, sales = addressed.valuer, addressed.sales
+
+    def shown(frame, terms):
+        houses = valuer.read(frame)[0]
+        evidence, values = valuer.evidence(houses, terms), valuer.value(houses, terms)
+        (sheet,) = sheets_of(valuer, frame, houses, evidence, values, terms)
+        return sheet, valuation_fragment(sheet, Letterhead())
+
+    home = sales[sales["id"] == valuer.past.sales.identifier[valuer.past.sales.day.argmin()]][:1]
+    home = home.assign(sale_date=None)
+    sheet, text = shown(home, Terms())
+    assert {s["identifier"] for s in sheet.grid.sales if s["own"]} == {home["id"].item()}
+    assert "own sale" in text
+    assert "★ is this home and sale" in text
+    assert "Assumed" not in text
+    sheet, text = shown(home.assign(area=np.nan, style=None), Terms(own_sales=False))
+    assert "own sale" not in text
+    assert f">{sheet.assumed['area']}*<" in text
+    assert sales["area"].min() < float(sheet.assumed["area"]) < sales["area"].max()
+    assert "* Assumed" in text

@@ -96,6 +96,8 @@ def test_the_evidence_adds_up_and_follows_its_description(client, houses):
         ("", '[{"area": 1e999}]', 422, [0, "area"], "finite"),
         ("", '[{"style": "\\ud800"}]', 422, [0, "style"], "Unicode"),
         ("", '[{"latitude": 45, "longitude": "x"}]', 422, [0, "longitude"], "a number"),
+        ("", '[{"latitude": 470, "longitude": -30}]', 422, [0, "latitude"], "-90 and 90"),
+        ("", '[{"latitude": 45, "longitude": -3000}]', 422, [0, "longitude"], "between"),
         ("", '[{"area": 90, "sale_date": "soon"}]', 422, [0, "sale_date"], "YYYY-MM-DD"),
         ("", '[{"area": 9}, {"area": 9, "sale_date": "3/4/2024"}]', 422, [1, "sale_date"], "YYYY"),
         ("", '[{"area": 90, "as_of": "2024-01-01"}]', 422, [0, "as_of"], "belongs in the query"),

@@ -143,3 +143,18 @@ def test_it_asks_for_the_token_and_fetches_tiles_only_when_told(
         # The simulated town lies at 30° west, 45° north.
         assert [x / 2**z, y / 2**z] == pytest.approx([150 / 360, 0.3597], abs=0.005)
         browser.get("about:blank")
+
+
+def test_a_typed_size_empties_the_copied_ones_that_overlap_it(browser, client, until, monkeypatch):
+    monkeypatch.setattr("hpnet.server.form.overlapping_sizes", lambda _: {"area": ["lot", "built"]})
+    page = Page(browser, client, until)
+    page("#search").send_keys("6 <img")
+    page("#match-0").click()
+    page.estimate()
+    page.browser.execute_script("document.getElementById('more').open = true")
+    page.type("built", "1990")
+    assert page("[data-column=lot]").get_property("value")
+    page.type("area", "200")
+    assert not page("[data-column=lot]").get_property("value")
+    assert page("[data-column=built]").get_property("value") == "1990"
+    assert "Lot" in page.text("#emptied")

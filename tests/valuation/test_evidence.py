@@ -7,7 +7,10 @@ import pytest
 from support import dataset_of, rmsle, train
 
 import hpnet
+from hpnet.features.encoding import Encoding
+from hpnet.valuation.increasing import RisingCurve
 from hpnet.valuation.predictor import Average
+from hpnet.valuation.rates import Rates
 
 ITEMS = "^(time_|location_|adjustment_for_)"
 
@@ -199,3 +202,35 @@ def test_an_unknown_size_is_adjusted_to_what_the_model_assumes(run, houses):
         for each in (large, large.assign(area=np.nan))
     )
     assert unknown > 0.4 * known > 0
+
+
+def test_comparables_are_adjusted_to_the_assumed_value(run, houses):
+    at = run.valuer.schema.names("number").index("condition")
+    found = run.valuer.explain(houses.assign(condition=np.nan))
+    assert np.isnan(np.delete(found.assumed, at, axis=1)).all()
+    cited = found.comparables
+    more = found.assumed[cited["house"], at] - run.valuer.past.sales.numbers[cited["sale"], at]
+    assert set(np.sign(more)) == {-1, 0, 1}
+    assert (np.sign(cited["adjustment_for_condition"]) == np.sign(more)).all()
+
+
+def test_a_blank_is_never_worth_less_than_none(run):
+    sales, random = run.valuer.past.sales, np.random.default_rng(0)
+    fireplaces = random.choice([np.nan, 0, 1, 2], len(sales))
+    sales = replace(sales, numbers=fireplaces[:, None])
+    values = np.nan_to_num(0.05 * fireplaces, nan=-0.3)
+    rates = Rates.fit(sales, values, Encoding.fit(sales), {}, [], -1)
+    premiums = rates(sales, None)[1]
+    assert rates.blanks[0, 0] == 0
+    np.testing.assert_allclose(
+        premiums[np.isnan(fireplaces)], premiums[fireplaces == 0][0], atol=1e-6
+    )
+
+
+def test_an_attribute_that_the_estimate_ignores_is_not_adjusted(run, houses, cited):
+    at = run.valuer.schema.names("number").index("condition")
+    flat = RisingCurve(at, np.array([-3.0, 3.0]), np.zeros(2), 0.0)
+    valuer = replace(run.valuer)
+    valuer.adjuster = replace(run.valuer.adjuster, curves=[flat])
+    assert cited["adjustment_for_condition"].any()
+    assert not valuer.explain(houses).comparables["adjustment_for_condition"].any()

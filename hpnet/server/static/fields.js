@@ -7,12 +7,15 @@ const LONGEST_MENU = 40;
 export class Fields {
   constructor(descriptions) {
     this.inputs = new Map();
+    this.labels = new Map(descriptions.map((each) => [each.name, each.label]));
+    this.copied = new Set(); // The fields that hold what a past sale put there.
     this.numbers = new Set(descriptions.filter((each) => each.kind === "number").map((each) => each.name));
     byId("leading").replaceChildren();
     byId("folded").replaceChildren();
     descriptions.forEach((field, at) => {
       const [input, ...rest] = control(field, `choices-${at}`);
       input.dataset.column = field.name;
+      input.oninput = () => this.typed(field);
       this.inputs.set(field.name, input);
       const className = field.kind === "passage" ? "wide" : "";
       byId(field.leading ? "leading" : "folded").append(element("label", { className }, field.label, input), ...rest);
@@ -39,7 +42,26 @@ export class Fields {
     }
   }
 
+  /** Start again from a past sale's cells. */
+  copy(cells) {
+    this.clear();
+    this.fill(cells);
+    this.copied = new Set(Object.keys(cells).filter((name) => cells[name]));
+  }
+
+  /** A copied size would contradict a typed one that overlaps it, so the model infers it instead. */
+  typed(field) {
+    this.copied.delete(field.name);
+    const stale = field.overlaps.filter((name) => this.copied.delete(name));
+    if (!stale.length) return;
+    this.fill(Object.fromEntries(stale.map((name) => [name, ""])));
+    const names = stale.map((name) => this.labels.get(name)).join(", ");
+    byId("emptied").textContent = `Emptied, since you changed ${field.label}: ${names}. The model assumes what you do not type.`;
+  }
+
   clear() {
+    this.copied.clear();
+    byId("emptied").textContent = "";
     for (const input of this.inputs.values()) input.value = "";
   }
 

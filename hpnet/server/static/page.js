@@ -56,9 +56,9 @@ function place(point) {
 }
 
 function choose(match) {
-  if (match.kind === "sale") fields.clear();
+  if (match.kind === "sale") fields.copy(match.cells);
+  else fields.fill(match.cells);
   rejected.clear();
-  fields.fill(match.cells);
   byId("address").value = match.address;
   if (match.place && map) {
     writePlace(match.place);
