@@ -37,8 +37,7 @@ class Explanation:
     unexplained: np.ndarray
     """The estimate, less the own value, the comparables' `direct_effect` and the correction."""
     assumed: np.ndarray
-    """(houses, numbers then categories): the number to which the comparables are adjusted where a
-    house has none, and 0 for a label that counts as a typical one. The rest are NaN."""
+    """For each house, each assumed number, then 0 for each label taken as typical. Else NaN."""
 
 
 def explain(
