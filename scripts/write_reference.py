@@ -33,7 +33,7 @@ RETURNED = {
     ],
     "Results": [
         "hpnet.valuation.evidence.Explanation estimate own_value comparables indicated_value"
-        " correction unexplained",
+        " correction unexplained assumed",
         "hpnet.valuation.provenance.Provenance identifier version data_options",
         "hpnet.api.Inspection columns screened notes",
         "hpnet.valuation.scoring.Scorecard metrics ratios rival_ratios rows drift notes",
