@@ -41,7 +41,9 @@ def increasing_columns(
         for at in clear
         if at in sizes
         or columns[at].order
-        or any(suggests(columns[at].name, meaning) for meaning in ("size", "quality"))
+        or suggests(columns[at].name, "quality")
+        # Beside a floor area, a "size" that is a count is of rooms, and more may be smaller ones.
+        or (suggests(columns[at].name, "size") and not (sizes and is_count(sales.numbers[:, at])))
     ]
     found: dict[int, Kind] = {
         at: "graded" if columns[at].order else "size" if at in sizes else "inferred"

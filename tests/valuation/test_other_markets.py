@@ -143,3 +143,17 @@ def test_renovators_resales_do_not_drag_down_a_home_that_has_just_sold_well():
     homes = resold.assign(sale_date=later.dt.strftime("%Y-%m-%d"))
     sold, unsold = (valuer.predict(homes, own_sales=own)["estimate"] for own in (True, False))
     assert np.median(sold / unsold) > 0.97
+
+
+def test_a_count_of_rooms_that_is_headed_size_is_not_held_to_rise():
+    sales = simulate_market(1000).sales
+    rooms = np.random.default_rng(0).integers(1, 6, len(sales))
+    sales = sales.assign(size=rooms, price=sales["price"] * 1.1**rooms)
+
+    def increasing(table):
+        dataset = dataset_of(table)
+        return [dataset.schema.names("number")[at] for at in dataset.increasing_columns]
+
+    assert "area" in increasing(sales)
+    assert "size" not in increasing(sales)
+    assert "size" in increasing(sales.drop(columns=["area", "lot"]))
