@@ -11,7 +11,7 @@ from hpnet.features.dataset import Dataset
 from hpnet.features.training_sales import TrainingSales
 from hpnet.valuation.calibration import Calibration
 from hpnet.valuation.increasing import Increasing
-from hpnet.valuation.memory import Memory
+from hpnet.valuation.memory import Memory, paired_leverage
 from hpnet.valuation.novelty import Familiarity
 from hpnet.valuation.predictor import Prediction, Predictor
 from hpnet.valuation.provenance import Provenance
@@ -102,15 +102,31 @@ def final_valuer(scored: Valuer, dataset: Dataset, predictor: Predictor) -> Valu
     sample = dataset.train.sample(_SAMPLE_ROWS)
     before, after = (each.model_values(dataset.train.query(sample)) for each in (scored, final))
     final.calibration = scored.calibration.carried_over(before, after)
-    final.memory = scored.memory.given(after.value - dataset.train.values(sample))
-    if dataset.train.text:
-        blank = dataset.train.query(replace(sample, words=sample.words * np.nan))
-        errors = final.model_values(blank).value - dataset.train.values(sample)
-        final.memory = final.memory.without_text(errors, scored.without_text.widening)
+    final.memory = _memory(scored, final, dataset, sample, after.value)
     if dataset.options.tier_correction:
         final.calibration = _recentred(final, dataset.options.market_index)
     final.provenance = Provenance.of(dataset, after.value)
     return final
+
+
+def _memory(
+    scored: Valuer, final: Valuer, dataset: Dataset, learnt: Houses, values: np.ndarray
+) -> Memory:
+    """How far `final` leans toward each sale's price, given its `values` of the `learnt` sales."""
+    past, held = dataset.train, dataset.calibrating
+    held = past.with_words(held[:: len(held) // (_SAMPLE_ROWS // 2) + 1])
+
+    def errors(valuer: Valuer, sales: Houses) -> np.ndarray:
+        return valuer.model_values(past.query(sales)).value - past.values(sales)
+
+    def shown(sales: Houses) -> float:
+        return paired_leverage(errors(scored, sales), errors(final, sales))
+
+    memory = scored.memory.given(values - past.values(learnt), shown(held))
+    if not past.text:
+        return memory
+    learnt, held = (replace(sales, words=sales.words * np.nan) for sales in (learnt, held))
+    return memory.without_text(errors(final, learnt), shown(held), scored.without_text.widening)
 
 
 def _recentred(valuer: Valuer, follows_index: bool) -> Calibration:
