@@ -16,7 +16,9 @@ _LEVELS = 100
 _LANDMARKS = 600
 _ADDITIVE_PENALTY = 40.0
 _LANDMARK_PENALTY = 0.6
-_ROWS_AT_ONCE = 10_000
+_ROWS_AT_ONCE = 4000
+_ROWS_IN_CACHE = 128
+"""Few enough rows that the kernel's temporary arrays stay in the CPU's cache."""
 
 
 @dataclass
@@ -63,9 +65,10 @@ class Trend:
         gram = block_diag(0.0, gram) + 1e-6 * np.eye(len(gram) + 1)
         moments, targets = np.zeros(len(gram)), values - intercept - weights @ (values - intercept)
         # Neighbours share their comparables, so a piece of the map needs few sales from outside it.
-        for rows in _pieces(KDTree(sales.where, leafsize=256, balanced_tree=False).indices):
+        order = KDTree(sales.where, leafsize=256, balanced_tree=False).indices
+        for rows in _pieces(order, _ROWS_AT_ONCE):
             used = np.union1d(rows, weights[rows].indices)
-            basis = self._basis(sales, used)
+            basis = np.vstack([self._basis(sales, each) for each in _pieces(used)])
             differences = basis[np.searchsorted(used, rows)] - weights[rows][:, used] @ basis
             differences *= past.credibility[rows, None]
             gram += differences.T @ differences
@@ -101,5 +104,5 @@ class Trend:
         return (1 + unlike) * np.exp(-unlike) + 0.3 * np.exp(-3 * apart)
 
 
-def _pieces(rows: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1)
+def _pieces(rows: np.ndarray, size: int = _ROWS_IN_CACHE) -> list[np.ndarray]:
+    return np.array_split(rows, len(rows) // size + 1)
