@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import Pipeline
 
 from hpnet.errors import HpnetError, require
@@ -38,6 +39,9 @@ def fit_baseline(
         limit = _WILD * robust_deviation(values)
         values = values.clip(-limit, limit) * past.credibility
     target, fitted = Target.fit(values, log_price), clone(regressor, safe=False)
+    if isinstance(fitted, LinearRegression | Ridge):
+        # In float32, least squares fits the rounding errors of collinear columns.
+        matrix = matrix.astype(float)
     try:
         fitted.fit(matrix, target.encode(values))
     except (TypeError, ValueError) as error:  # Most regressors check their options only now.
@@ -78,7 +82,6 @@ def parameter_count(regressor: Any, dataset: Dataset) -> int:
 def principal_component_regression(n_components: float = 0.99) -> Any:
     """Least squares on the components that hold this share of the variance, or on this many."""
     from sklearn.decomposition import PCA
-    from sklearn.linear_model import LinearRegression
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 

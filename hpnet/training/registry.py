@@ -23,7 +23,8 @@ NETWORKS: dict[str, tuple[str, dict[str, Any]]] = {
     "cnn_gan": ("hpnet.training.CNN", {"gan": {}}),
 }
 BASELINES: dict[str, tuple[str, dict[str, Any]]] = {
-    "linear": ("sklearn.linear_model.LinearRegression", {}),
+    # The penalty only settles the slopes of columns that add up to another, as floor areas do.
+    "linear": ("sklearn.linear_model.Ridge", {"alpha": 1e-3}),
     "lasso": (
         "sklearn.linear_model.Lasso",
         {"alpha": 5e-4, "max_iter": 200_000, "precompute": True},
