@@ -244,7 +244,7 @@ def backtest(
     sales: Sales,
     target: str = "price",
     *,
-    origins: int | Sequence[str] = 6,
+    origins: int | Sequence[str] | None = None,
     months: int = 6,
     area: str | None = None,
     model: str | type | None = None,
@@ -262,7 +262,8 @@ def backtest(
     Args:
         sales: A data frame, or one or more files, patterns or folders.
         target: The name of the price column.
-        origins: The number of dates to fit at, or the dates themselves as `YYYY-MM-DD`.
+        origins: The number of dates to fit at, or the dates themselves as `YYYY-MM-DD`. The default
+            is six, or as many as the sales have room for.
         months: The number of months to score after each date.
         area: The column that names the areas to break the results down by. It is inferred unless
             given.

@@ -14,7 +14,7 @@ with quick_imports():
 
 def backtest(
     data: DataOptions,
-    origins: int | str | list[str] = 6,
+    origins: int | str | list[str] | None = None,
     months: int = 6,
     area: str | None = None,
     model: str | None = None,
@@ -28,6 +28,7 @@ def backtest(
 
     Args:
         origins: The number of dates to fit at, or the dates themselves: 2023-01-01,2023-07-01.
+            The default is six, or as many as the sales have room for.
         months: The number of months to score after each date.
         area: The column that names the areas to break the results down by. Inferred unless given.
         model: A model's name or class path. The default is comparables.

@@ -1,6 +1,8 @@
 """Train a model on a simulated market, and value five simulated houses with it."""
 
 import shlex
+import shutil
+import sys
 from pathlib import Path
 
 from hpnet.cli.parser import Parser, plain_errors
@@ -41,4 +43,7 @@ def _demo(folder: Path, rows: int) -> None:
     print(
         table.assign(true_value=unsold.value).to_string(index=False, float_format="{:,.0f}".format)
     )
-    print(f"\nTo value houses in a browser:\n\n$ hpnet serve --model {shlex.quote(model)}")
+    # scripts/run.py runs this in an environment that the user's shell has not activated.
+    program = ["hpnet"] if shutil.which("hpnet") else [sys.executable, "-m", "hpnet"]
+    serve = shlex.join([*program, "serve", "--model", model])
+    print(f"\nTo value houses in a browser:\n\n$ {serve}")

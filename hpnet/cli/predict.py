@@ -16,6 +16,7 @@ with quick_imports():
     from hpnet.data.json_houses import is_typed_json
     from hpnet.data.options import InputOptions
     from hpnet.errors import naming, require
+    from hpnet.report.paths import explanation_paths
     from hpnet.tables.files import check_output
     from hpnet.tables.paths import as_list
     from hpnet.tables.reading import read_chunks
@@ -100,6 +101,8 @@ def predict(
         sys.stderr.writelines(f"{note}\n" for note in job.notes)
         return
     write_table(output, tables, style)
+    if not explain and (earlier := explanation_paths(Path(output))[0]).exists():
+        explained.append(f"{earlier} is from an earlier run. Add --explain to bring it up to date.")
     print(*job.notes, f"Wrote {output}: {job.summary()}", *explained, sep="\n")
 
 

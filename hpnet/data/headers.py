@@ -56,6 +56,8 @@ _PATTERNS = {
     "district": r"\b(district|suburb|locality|neighbou?rhood|quartiere?|barrio|bairro|stadtteil"
     r"|wijk|район)\b",
     "quality": r"grade|grd|qual|cond|rating|energ|\b(epc|dpe|ber|qc|cdu)\b|zustand",
+    "outlook": r"\bview\b|(water|sea|lake|river|ocean|beach) ?(front|view)|aussicht|utsi[kg]t",
+    "use": r"^use( ?(code|cd|desc\w*|type))?$|\bland ?use|\bprop(erty)? ?(type|class|use)\b",
     "zone": r"\bzon|block|sector",
     "person": r"owner|buyer|seller|grantor|grantee|phone|e ?mail|purchaser|vendor|taxpayer"
     r"|agent|broker|realtor|notary|tenant|landlord|contact|mailing|passport|national id"

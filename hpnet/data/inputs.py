@@ -13,6 +13,8 @@ from hpnet.data.joining import (
     describe_join,
     join_key,
     join_tables,
+    main_buildings,
+    matching_joins,
     matching_key,
     read_parcels,
 )
@@ -79,7 +81,7 @@ def _exists(path: str) -> bool:
 
 
 def read_new_sales(
-    source: Paths | pd.DataFrame, schema: Schema, options: InputOptions
+    source: Paths | pd.DataFrame, schema: Schema, options: InputOptions, parcels: bool = False
 ) -> pd.DataFrame:
     """Read sales to score, joined and filtered as in training. Notes go in the table's origin.
 
@@ -87,6 +89,7 @@ def read_new_sales(
         source: Files, patterns or folders, or the sales themselves.
         schema: The model's schema.
         options: How to read them. A `where` here replaces the model's.
+        parcels: Whether the rows are buildings, of which only each parcel's main one is kept.
     """
     given = isinstance(source, pd.DataFrame)
     table = (
@@ -94,6 +97,7 @@ def read_new_sales(
         if isinstance(source, pd.DataFrame)
         else read_pooled(source, options, joined_files(options))
     )
+    table = main_buildings(table, schema) if parcels else table
     origin, completion = origin_of(table), Completion(schema, options, schema.where)
     with naming("the sales" if given else origin.title):
         table, kept = completion.apply(table)
@@ -135,6 +139,7 @@ class Completion:
         self._tables: dict[str, pd.DataFrame] = {}
         self._parcels: dict[tuple[str, ...], ParcelTable] = {}
         self._unmatched: dict[tuple[str, ...], list[str]] = {}
+        self._uncounted: dict[str, None] = {}
         self._rows = self._kept = 0
 
     def apply(self, table: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
@@ -166,6 +171,11 @@ class Completion:
             describe_join(key[0], self._parcels[key].lookup.on, self._rows, rows)
             for key, rows in self._unmatched.items()
         ]
+        notes += [
+            f"{path} is not there now, so each parcel counts as having one building. Give that "
+            f"table with {self.options.flag('join')}."
+            for path in self._uncounted
+        ]
         conditions = [selection.describe_where(self._where)] if self._where else []
         if self.options.since or self.options.until:
             conditions.append(selection.describe_period(self.options))
@@ -178,44 +188,58 @@ class Completion:
         for join in self.schema.joins:
             needed = [*self.schema.inputs(), *(self._where or self._training_where)]
             lacking = [n for n in join["columns"] if n in needed and not match_column(n, table)]
-            if lacking and all(match_column(name, table) for name in join["on"]):
+            if not all(match_column(name, table) for name in join["on"]):
+                continue
+            if lacking:
                 require(
                     _exists(join["path"]),
                     f"The model took {listing(map(repr, lacking))} from {join['path']}, which is "
                     f"not there now. Give that table with {self.options.flag('join')}.",
                 )
                 table = self._join_one(table, join["path"])
+            table = self._with_count(table, join)
         return table
 
-    def _matching_joins(self, table: pd.DataFrame) -> list[dict[str, Any]]:
-        """Return the records of the training joins whose columns this table mostly has."""
-        return [
-            join
-            for join in self.schema.joins
-            if sum(bool(match_column(n, table)) for n in join["columns"]) > len(join["columns"]) / 2
-        ]
+    def _with_count(self, table: pd.DataFrame, join: dict[str, Any]) -> pd.DataFrame:
+        """Count each parcel's buildings in the training table, for rows that describe only one."""
+        count, path = join["count"], join["path"]
+        if count not in self.schema.names("number") or match_column(count, table):
+            return table
+        if not _exists(path):
+            self._uncounted[path] = None
+            return table
+        parcels = self._parcel_table(table, path)[1]
+        table = parcels.joined(table, [], count)[0]
+        return table.fillna({count: 1})
 
     def _clashing_columns(self, table: pd.DataFrame) -> list[str]:
         """Return this parcel table's columns that the model took from another table instead."""
-        own = self._matching_joins(table)
+        own = matching_joins(table, self.schema)
         taken = {name for join in self.schema.joins if join not in own for name in join["columns"]}
         return [n for join in own for n in join["shared"] if n in taken and n in table]
 
-    def _join_one(self, table: pd.DataFrame, path: str) -> pd.DataFrame:
+    def _parcel_table(self, table: pd.DataFrame, path: str) -> tuple[tuple[str, ...], ParcelTable]:
+        """The table at `path`, ready to be joined to `table`, and the key that it is kept under."""
         if path not in self._tables:
             other = read_parcels(path)
             self._tables[path] = other.drop(columns=self._clashing_columns(other))
         other = self._tables[path]
-        records = self._matching_joins(other)
+        records = matching_joins(other, self.schema)
         keys = [matching_key(join["on"], table, other) for join in records + self.schema.joins]
         remembered = next(filter(None, keys), None) if not self.options.join_on else None
         on = remembered or join_key(table, other, path, self.options)
         key = (path, *on)
         if key not in self._parcels:
             self._parcels[key] = ParcelTable.of(path, other, on)
-        names = [n for n in other if n not in on.values() and not match_column(n, table)]
+        return key, self._parcels[key]
+
+    def _join_one(self, table: pd.DataFrame, path: str) -> pd.DataFrame:
+        key, parcels = self._parcel_table(table, path)
+        other, keys = self._tables[path], parcels.lookup.on.values()
+        names = [n for n in other if n not in keys and not match_column(n, table)]
+        records = matching_joins(other, self.schema)
         count = next((join["count"] for join in records if join["count"] not in table), "")
-        table, matched = self._parcels[key].joined(table, names, count)
+        table, matched = parcels.joined(table, names, count)
         unmatched = origin_of(table).row_labels(table.index[~matched])
         self._unmatched.setdefault(key, []).extend(unmatched)
         return table

@@ -47,6 +47,11 @@ class ParcelTable:
         rank = filled / 1000 + (np.nan_to_num(values[size]) if size else 0)
         return cls(path, Lookup.of(table, on, rank), size)
 
+    @property
+    def choice(self) -> str:
+        """What sets the chosen row apart, to follow "the row with the"."""
+        return f"largest {self.size!r}" if self.size else "most cells filled"
+
     def joined(
         self, table: pd.DataFrame, names: list[str], count: str
     ) -> tuple[pd.DataFrame, np.ndarray]:
@@ -98,16 +103,44 @@ def join_tables(table: pd.DataFrame, options: InputOptions) -> pd.DataFrame:
             describe_join(name, on, len(table), origin.row_labels(table.index[~matched]))
         )
         if several:
-            chosen = f"largest {parcels.size!r}" if parcels.size else "most cells filled"
             origin.notes.append(
-                f"{several:,} parcels have several rows in {name}. The one with the {chosen} "
-                f"describes each, and {count!r} counts them."
+                f"{several:,} parcels have several rows in {name}. The one with the "
+                f"{parcels.choice} describes each, and {count!r} counts them."
             )
         if shared:
             origin.notes.append(
                 f"Not taken from {name}, being there already: {listing(shared, 8)}."
             )
     return origin.attach(table)
+
+
+def matching_joins(table: pd.DataFrame, schema: Schema) -> list[dict[str, Any]]:
+    """Return the records of the training joins whose columns this table mostly has."""
+    return [
+        join
+        for join in schema.joins
+        if sum(bool(match_column(n, table)) for n in join["columns"]) > len(join["columns"]) / 2
+    ]
+
+
+def main_buildings(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """Reduce a table of buildings to a row for each parcel, as a join does in training."""
+    table, origin = table.rename(columns=str), origin_of(table)
+    joins = matching_joins(table, schema)
+    keys = [join["on"] for join in joins] + [{name: name} for name in schema.names("identifier")]
+    if not (on := next(filter(None, (matching_key(key, table, table) for key in keys)), None)):
+        return table
+    parcels = ParcelTable.of("", table.reset_index(drop=True), on)
+    main = key_texts(table, list(on)) == ""
+    main[parcels.lookup.rows.index] = True
+    if main.all():
+        return table
+    origin.notes.append(
+        f"Left out {(~main).sum():,} further buildings. As in training, each parcel is described "
+        f"by its row with the {parcels.choice}."
+    )
+    count = next((join["count"] for join in joins if join["count"] not in table), "")
+    return parcels.joined(origin.attach(table[main]), [], count)[0]
 
 
 def describe_join(name: str, on: dict[str, str], rows: int, unmatched: Any) -> str:

@@ -27,6 +27,7 @@ from hpnet.valuation.terms import Terms
 from hpnet.valuation.valuer import Valuer
 from hpnet.valuation.warnings import GRADES
 
+_USUAL_ORIGINS = 6
 _MOST_ORIGINS = 60
 _SQUARES_ACROSS = 5
 
@@ -93,17 +94,18 @@ class Backtest:
 class Schedule:
     """When a backtest fits, and how far ahead it scores."""
 
-    origins: int | Sequence[str] = 6
+    origins: int | Sequence[str] | None = None
     months: int = 6
 
     def __post_init__(self) -> None:
-        count = self.origins if isinstance(self.origins, int) else len(self.origins)
+        given = _USUAL_ORIGINS if self.origins is None else self.origins
+        count = given if isinstance(given, int) else len(given)
         require(1 <= count <= _MOST_ORIGINS, f"--origins takes 1 to {_MOST_ORIGINS}, not {count}.")
         require(1 <= self.months <= 36, f"--months must be from 1 to 36, not {self.months}.")
 
     def dates(self, days: np.ndarray) -> list[pd.Timestamp]:
         """The given dates, or firsts of months spread over the newer half of the period."""
-        if not isinstance(self.origins, int):
+        if not isinstance(self.origins, int | None):
             try:
                 return sorted(
                     {pd.Timestamp(pd.to_datetime(str(each), format=ISO)) for each in self.origins}
@@ -117,12 +119,14 @@ class Schedule:
             for day in (np.nanquantile(days, 0.01), sales_end(days))
         )
         room = ((last - first).n + 1) // 2
+        require(room >= 1, "The sales span a single month, so no later month is left to score.")
+        count = self.origins or min(_USUAL_ORIGINS, room)
         require(
-            room >= self.origins,
-            f"The sales span too few months for {self.origins} origins: at most {room} fit.",
+            room >= count,
+            f"The sales span too few months for {count} origins. Give --origins {room} or fewer.",
         )
-        step = min(self.months, room // self.origins)
-        return [(last + 1 - step * back).start_time for back in range(self.origins, 0, -1)]
+        step = min(self.months, room // count)
+        return [(last + 1 - step * back).start_time for back in range(count, 0, -1)]
 
 
 def run_backtest(

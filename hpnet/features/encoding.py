@@ -12,7 +12,7 @@ from hpnet.tables.cells import map_distinct
 
 _FEW_VALUES = 12
 _KNOTS = 256
-_RARE = 3
+FEWEST_FOR_LEVEL = 3
 
 
 @dataclass
@@ -66,7 +66,9 @@ class Levels:
     labels: list[str]
 
     @classmethod
-    def fit(cls, cells: np.ndarray, most: int | None = None, fewest_sales: int = _RARE) -> "Levels":
+    def fit(
+        cls, cells: np.ndarray, most: int | None = None, fewest_sales: int = FEWEST_FOR_LEVEL
+    ) -> "Levels":
         counts = pd.Series(cells, dtype=object).value_counts().sort_index()
         common = counts[counts >= fewest_sales].sort_values(ascending=False, kind="stable")
         return cls(common.index[:most].tolist())

@@ -49,6 +49,10 @@ def increasing_columns(
         at: "graded" if columns[at].order else "size" if at in sizes else "inferred"
         for at in inferred[:_MOST_INFERRED]
     }
+    # Few homes have a view, so its slope ranks low, and a network can miss it altogether.
+    found |= {
+        at: "inferred" for at in clear if at not in found and suggests(columns[at].name, "outlook")
+    }
     # A bathroom adds little once the size is known, so the sales need only not deny it.
     denied = _raising_price(sales, hedonic, -1)
     for at, column in enumerate(columns):

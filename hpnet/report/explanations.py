@@ -12,6 +12,7 @@ import pandas as pd
 
 from hpnet.data.houses import Houses
 from hpnet.errors import require
+from hpnet.report.paths import explanation_paths
 from hpnet.report.valuation_page import Letterhead, write_valuation
 from hpnet.tables.cells import STRING
 from hpnet.tables.files import check_output
@@ -27,13 +28,6 @@ _CELLS_AT_ONCE = 10_000_000
 _COMPARABLES = 20
 _COLUMNS = ["identifier", "distance_km", "date", "price", "adjusted_price", "weight", "effect"]
 _COLUMNS += ["direct_effect", "address"]
-
-
-def explanation_paths(output: Path) -> tuple[Path, Path]:
-    """The table of comparables, and the folder of pages, that go beside `output`."""
-    stem = output.name.removesuffix(".gz").rsplit(".", 1)[0]
-    table = output.with_name(f"{stem}_comparables{output.name.removeprefix(stem)}")
-    return table, output.with_name(f"{stem}_pages")
 
 
 def check_explanation_paths(output: Path, inputs: list[str]) -> None:

@@ -47,6 +47,8 @@ def clipped(text: str, width: int) -> str:
 
 def _overall_line(row: pd.Series, name: str, limits: tuple[float, float]) -> str:
     form, column = FORMATS[name], judged_column(name)
+    if np.isnan(row[column]):
+        return f"{LABELS[name]:<13}{'?':>7}  too few sales"
     interval = f"(95%: {row[f'{column}_low']:{form}} to {row[f'{column}_high']:{form}})"
     untrimmed = f"untrimmed {row[name]:{form}}" if name in IAAO_RANGES else ""
     standard, verdict = "range {:g} to {:g}".format(*limits), row[f"{name}_verdict"] or "no verdict"

@@ -24,10 +24,11 @@ def blank_impossible(houses: Houses, schema: Schema, experience: Experience) -> 
     negative = (houses.numbers < np.where(low > 0, 0, -spread)) & (low >= 0)
     houses.numbers[negative] = np.nan
     names = schema.names("number")
-    return {
-        Reason(f"{names[at]} is negative, and was taken for missing"): negative[:, at]
-        for at in np.flatnonzero(negative.any(axis=0))
-    }
+    warnings = {}
+    for at in np.flatnonzero(negative.any(axis=0)):
+        text = f"{names[at]} is negative, and was taken for missing"
+        warnings[Reason(text, replaces=f"{names[at]} is missing")] = negative[:, at]
+    return warnings
 
 
 def other_kinds(table: pd.DataFrame, schema: Schema, experience: Experience) -> Warnings:

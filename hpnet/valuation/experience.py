@@ -74,14 +74,14 @@ class Experience:
         return np.array(rows, dtype=float).reshape(-1, len(fields(Bounds))).T
 
     @cached_property
-    def labels(self) -> list[set[str] | None]:
-        """Each category's labels, less a rare blank; or None where new ones are ordinary."""
+    def labels(self) -> list[dict[str, int] | None]:
+        """The count of each category's labels, less a rare blank; None if new ones are ordinary."""
         counts = [pd.Series(column).value_counts() for column in self.past.sales.categories.T]
         # The share of sales whose label is theirs alone is the chance that the next one is new.
         often = _OFTEN_NEW * len(self.past.sales)
         rare = _USUALLY_MISSING * len(self.past.sales)
         return [
-            set(each.index) - ({""} if each.get("", 0) < rare else set())
+            {str(label): count for label, count in each.items() if label or count >= rare}
             if (each == 1).sum() < often
             else None
             for each in counts

@@ -25,7 +25,7 @@ _HORIZON_DAYS = 183
 def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valuer:
     """A valuer that knows the training rows, and takes its ranges from the validation rows."""
     past, held, encoding = dataset.train, dataset.calibrating, dataset.encoding
-    increasing = Increasing.fit(predictor, past, encoding, dataset.increasing_columns)
+    increasing = _increasing(predictor, past, dataset)
     familiarity = Familiarity.fit(dataset.schema, past.sales, encoding, dataset.hedonic)
     held = past.with_words(held)
     prediction = increasing.predict(predictor, past.query(held))
@@ -64,6 +64,11 @@ def calibrated_valuer(name: str, dataset: Dataset, predictor: Predictor) -> Valu
     )
 
 
+def _increasing(predictor: Predictor, past: TrainingSales, dataset: Dataset) -> Increasing:
+    columns, slopes = dataset.increasing_columns, dataset.hedonic.slopes
+    return Increasing.fit(predictor, past, dataset.encoding, columns, slopes)
+
+
 def outlook_of(past: TrainingSales, follows_index: bool = True) -> Outlook:
     """The forecast from these sales. Without a market index, only its uncertainty is kept."""
     outlook = Outlook.fit(past.index, past.sales.day, past.adjusted)
@@ -96,9 +101,7 @@ def final_valuer(scored: Valuer, dataset: Dataset, predictor: Predictor) -> Valu
     """The valuer to save: it draws on every sale, and keeps the scored valuer's calibration."""
     final = replace(scored, past=dataset.everything, predictor=predictor)
     final.outlook = outlook_of(final.past, dataset.options.market_index)
-    final.increasing = Increasing.fit(
-        predictor, final.past, dataset.encoding, dataset.increasing_columns
-    )
+    final.increasing = _increasing(predictor, final.past, dataset)
     sample = dataset.train.sample(_SAMPLE_ROWS)
     before, after = (each.model_values(dataset.train.query(sample)) for each in (scored, final))
     final.calibration = scored.calibration.carried_over(before, after)

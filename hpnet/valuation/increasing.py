@@ -30,6 +30,8 @@ _MOST_FLOORS = 2
 _REAL_REVERSAL = -0.05
 """A step that costs most homes this much is no slip of the model's: the codes are not in order."""
 _LEAST_SLOPE = 0.2
+_HEDONIC_SHARE = 0.5
+"""A model can credit a rare feature to the place, so a curve keeps this much hedonic slope."""
 
 
 @dataclass
@@ -57,7 +59,12 @@ class Increasing:
 
     @classmethod
     def fit(
-        cls, predictor: Predictor, past: TrainingSales, encoding: Encoding, columns: dict[int, Kind]
+        cls,
+        predictor: Predictor,
+        past: TrainingSales,
+        encoding: Encoding,
+        columns: dict[int, Kind],
+        slopes: np.ndarray,
     ) -> "Increasing":
         """Measure how the model answers a step up in each column, and allow for its reversals.
 
@@ -66,6 +73,7 @@ class Increasing:
             past: Its sales.
             encoding: The training rows' encoding.
             columns: From `increasing_columns`.
+            slopes: The hedonic model's slopes over the encoded attributes.
         """
         if not columns:
             return cls(encoding)
@@ -84,7 +92,8 @@ class Increasing:
                 fitted.floors += [at] * int(needed and len(fitted.floors) < _MOST_FLOORS)
             elif kind != "inferred" or not _reverses(sample.numbers[:, at], gain):
                 ends = [encoding.curves[at](each.numbers[:, at]) for each in (sample, stepped)]
-                curve = _rising_curve(at, encoding, ends[0], ends[1], gain, kind == "graded")
+                least = _HEDONIC_SHARE * max(slopes[at], 0)
+                curve = _rising_curve(at, encoding, ends, gain, least, kind == "graded")
                 curve.shown *= kind != "named"
                 fitted.curves += [curve] * (curve.shown < 1)
         if fitted.curves:
@@ -149,15 +158,19 @@ def _reverses(values: np.ndarray, gain: np.ndarray) -> bool:
 def _rising_curve(
     column: int,
     encoding: Encoding,
-    start: np.ndarray,
-    end: np.ndarray,
+    ends: list[np.ndarray],
     gain: np.ndarray,
+    least: float,
     strict: bool,
 ) -> RisingCurve:
-    """The rising curve nearest to the model's `gain` from `start` to `end`."""
+    """The rising curve nearest to the model's `gain` between each house's two `ends`.
+
+    If the model's usual slope is below `least`, the curve is made steeper by the difference, and
+    takes over more of the column.
+    """
     from scipy.optimize import nnls  # Slow to import, and not needed to value houses.
 
-    outputs = encoding.curves[column].outputs
+    (start, end), outputs = ends, encoding.curves[column].outputs
     knots = np.unique(
         [outputs[0], *np.quantile(start, np.linspace(0.02, 0.98, _KNOTS)), outputs[-1]]
     )
@@ -167,14 +180,14 @@ def _rising_curve(
     # Each piece is drawn toward the usual slope, which decides where few houses are.
     prior = 0.5 * np.eye(len(knots) - 1)
     slopes = nnls(np.vstack([covered, prior]), np.append(gain, prior.diagonal() * usual))[0]
-    slopes = np.maximum(slopes, _LEAST_SLOPE * usual)
+    slopes = np.maximum(slopes, _LEAST_SLOPE * usual) + max(least - usual, 0)
     rise = covered @ slopes
     # Grades and bathrooms are surely in order, so they get half the tolerance and no exceptions.
     tolerance, exceptions = (_TOLERANCE / 2, 0) if strict else (_TOLERANCE, _EXCEPTIONS)
     shortfall = np.maximum(_SAFETY * (rise - gain), 1e-9)
     shown = min(np.quantile((rise + tolerance) / shortfall, exceptions), 1)
     # That share assumes a model that is linear in the column. One that reverses often is not.
-    shown **= 1 + strict
+    shown = min(shown ** (1 + strict), usual / least if usual < least else 1)
     return RisingCurve(
         column, knots, np.append(0, np.cumsum(slopes * np.diff(knots))), float(shown)
     )

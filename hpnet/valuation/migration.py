@@ -79,7 +79,7 @@ def completed(valuer: Valuer) -> Valuer:
             valuer.familiarity, sizes=size_columns(valuer.schema, sales, review.hedonic)
         ),
         similarity=Similarity.fit(sales, encoding, review.hedonic),
-        increasing=Increasing.fit(valuer.predictor, past, encoding, columns),
+        increasing=Increasing.fit(valuer.predictor, past, encoding, columns, review.hedonic.slopes),
         construction=Construction(),  # Its weights have learnt from any sales of land.
         provenance=Provenance(identifier_of(ranges.scores.tobytes()), "0.2 or earlier", {}),
         memory=memory.given(values - past.values(sample)),

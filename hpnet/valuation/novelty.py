@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hpnet.data.headers import suggests
 from hpnet.data.houses import Houses
 from hpnet.data.schema import Schema
-from hpnet.features.encoding import Encoding
+from hpnet.features.encoding import FEWEST_FOR_LEVEL, Encoding
 from hpnet.features.hedonic import Hedonic
 from hpnet.features.increasing_columns import size_columns
 from hpnet.features.market_index import MarketIndex
@@ -136,6 +137,19 @@ class Familiarity:
                 found.gaps[:, len(self.number_effects) + at] = unseen
                 key = self.category_effects[at] >= _KEY_EFFECT
                 found.note(Reason(f"{name} is missing or new") if key else None, unseen, 0.0)
+                if suggests(name, "use"):
+                    _assess_use(found, name, houses.categories[:, at], seen, experience)
+
+
+def _assess_use(
+    found: Novelty, name: str, labels: np.ndarray, seen: dict[str, int], experience: Experience
+) -> None:
+    """Sales of houses say nothing of a hotel or a fire station, whatever its other attributes."""
+    sales = np.array([seen.get(label, 0) if label else np.inf for label in labels])
+    never = Reason(f"no sale had this {name}", "none", replaces=f"{name} is missing or new")
+    found.note(never, sales == 0, experience.price_spread)
+    seldom = Reason(f"too few sales had this {name}", "low")
+    found.note(seldom, (sales > 0) & (sales < FEWEST_FOR_LEVEL), experience.price_spread)
 
 
 def _assess_place(

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hpnet.data.houses import Houses
 from hpnet.data.inputs import read_new_sales
 from hpnet.data.options import InputOptions
 from hpnet.data.sales import read_rival
@@ -54,19 +53,12 @@ def revalue(
 ) -> Revaluation:
     """Value parcels, and compare those sold in the last `months` with the others."""
     require(months >= 1, f"--months must be at least 1, not {months}.")
-    table = read_new_sales(source, valuer.schema, reading)
+    table = read_new_sales(source, valuer.schema, reading, parcels=True)
     origin = origin_of(table)
     with naming(origin.title):
         before = read_rival(table, previous, valuer.schema, "the previous values")
         houses, warnings = valuer.read(table, reading, terms)
     valued, notes = valuer.value(houses, terms, warnings), origin.notes
-    if not (main := _main_buildings(houses, valued)).all():
-        notes.append(
-            f"Left out {(~main).sum():,} further buildings. A parcel's sales are learnt by its "
-            "main building, so that building's value stands for the parcel."
-        )
-        table, houses, before = table[main], houses[main], before[main]
-        valued = valued[main].reset_index(drop=True)
     # Exempt parcels and common land carry a token value, from which no change can be measured.
     token = ~(before > np.nanmedian(before[before > 0]) / _TOKEN_FACTOR)
     change = 100 * (valued["estimate"].to_numpy() / np.where(token, np.nan, before) - 1)
@@ -98,14 +90,6 @@ def revalue(
     return Revaluation(
         append_columns(table, added), largest.loc[order], gap, notes, Style.of(table)
     )
-
-
-def _main_buildings(houses: Houses, valued: pd.DataFrame) -> np.ndarray:
-    """A mask of the dearest row of each parcel."""
-    ranked = pd.Series(houses.identifier)[
-        valued["estimate"].sort_values(ascending=False, kind="stable").index
-    ]
-    return ~ranked.duplicated().sort_index().to_numpy() | (houses.identifier == "")
 
 
 def _last_sold(valuer: Valuer, query: Query) -> np.ndarray:

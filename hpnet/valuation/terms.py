@@ -43,6 +43,10 @@ class Terms:
             f"own_sales must be true or false, not {self.own_sales!r}.",
         )
         require(
+            isinstance(self.forecast, bool | np.bool_ | None),
+            f"forecast must be true or false, not {self.forecast!r}.",
+        )
+        require(
             not isinstance(self.reject, str) and isinstance(self.reject, Collection),
             f"reject must be a list of identifiers, such as [{self.reject!r}].",
         )

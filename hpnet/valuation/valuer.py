@@ -169,7 +169,8 @@ class Valuer:
         experience = self.familiarity.experience(self.past)
         warnings = checks.other_kinds(table, self.schema, experience)
         usual_kind = ~np.any([np.zeros(len(houses)), *warnings.values()], axis=0)
-        warnings |= {Reason(f"{name} could not be read"): rows for name, rows in unread.items()}
+        for name, rows in unread.items():
+            warnings[Reason(f"{name} could not be read", replaces=f"{name} is missing")] = rows
         warnings |= checks.blank_impossible(houses, self.schema, experience)
         checks.refuse_other_units(houses[usual_kind], self.schema, experience)
         return houses, warnings
@@ -281,7 +282,7 @@ class Valuer:
 
     def market_level(self, days: np.ndarray, terms: Terms) -> tuple[np.ndarray, np.ndarray]:
         """The market's log level on each day, and its variance: the index, then the forecast."""
-        change, variance = self.outlook(self._months_ahead(days), terms.forecast is not False)
+        change, variance = self.outlook(self._months_ahead(days), terms.forecast in (None, True))
         return self.past.index(days) + change, variance
 
     def _without_later_sales(self, query: Query, prediction: Prediction, novelty: Novelty) -> float:

@@ -17,6 +17,8 @@ class Reason(NamedTuple):
     at_most: str = "medium"
     deviation: float = 0.0
     """What it adds to the error of log value, if the model cannot see it."""
+    replaces: str = ""
+    """The text of a vaguer warning, which a house with this one does not also get."""
 
     def __str__(self) -> str:
         return self.text
@@ -31,6 +33,8 @@ def warning_texts(warnings: Warnings, rows: int) -> np.ndarray:
     text = np.full(rows, "", dtype=object)
     for reason in sorted(warnings, key=lambda reason: GRADES.index(reason.at_most)):
         mask = warnings[reason]
+        for clearer in (other for other in warnings if other.replaces == reason.text):
+            mask = mask & ~warnings[clearer]
         text[mask] = np.where(text[mask] == "", reason.text, text[mask] + f"; {reason}")
     return text
 

@@ -8,6 +8,7 @@ from support import refusal, rmsle
 
 from hpnet import api, backtest
 from hpnet.data.simulation import simulate_market
+from hpnet.estimators.backtest import Schedule
 from hpnet.evaluation.performance import differing_areas
 
 SALES = simulate_market(1500).sales
@@ -79,3 +80,10 @@ def test_what_cannot_be_backtested_is_refused(columns, options, message, capsys)
     SALES.drop(columns=columns).to_csv("sales.csv", index=False)
     arguments = ["--data.path", "sales.csv", "--data.target", "price", *options]
     assert message in refusal(backtest.main, arguments, capsys)
+
+
+@pytest.mark.parametrize(("months", "origins"), [(5, 2), (11, 5), (48, 6)])
+def test_a_short_period_gets_fewer_origins(months, origins):
+    days = pd.date_range("2020-01-01", pd.Timestamp("2019-12-31") + pd.DateOffset(months=months))
+    dates = Schedule().dates(days.to_numpy("datetime64[D]").astype(float))
+    assert len(set(dates)) == origins

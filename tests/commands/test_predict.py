@@ -112,6 +112,13 @@ def test_explain_leaves_other_peoples_files_alone(run, houses, capsys):
     assert Path("valued_pages/row_99.html").read_text() == "my notes"
 
 
+def test_evidence_that_is_out_of_date_is_pointed_out(run, houses, capsys):
+    predict.main([*arguments(run), "--explain"])
+    assert "earlier run" not in capsys.readouterr().out
+    predict.main(arguments(run))
+    assert "valued_comparables.csv is from an earlier run" in capsys.readouterr().out
+
+
 def test_a_page_has_the_tables_warnings_and_the_summary_counts_the_unvalued(run, houses, capsys):
     houses.assign(lot="big", latitude=[45, 45, 45, 60]).to_csv("houses.csv", index=False)
     predict.main([*arguments(run), "--explain"])

@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from hpnet import api, revalue
+from hpnet.data.inputs import with_joins
+from hpnet.data.simulation import simulate_market
 
 AS_OF = "2025-01-01"
 
@@ -50,3 +54,27 @@ def test_a_parcel_with_two_buildings_gets_one_value(run, parcels):
         for table in (parcels, pd.concat([cottages, parcels]))
     )
     assert both["estimate"].tolist() == pytest.approx(alone["estimate"].tolist())
+
+
+def test_a_parcel_has_one_value_however_it_is_given():
+    sales, terms = simulate_market(600).sales, {"as_of": AS_OF, "own_sales": False}
+    homes = sales.drop(columns=["price", "sale_date"])
+    # A smaller building that would be the dearer one, if it were valued alone.
+    annexes = homes[::3].assign(area=homes["area"] - 1, condition=5, built=2019)
+    sales.loc[::3, "price"] *= 1.3
+    sales[["id", "price", "sale_date"]].to_csv("sales.csv", index=False)
+    buildings = pd.concat([annexes, homes])
+    buildings.to_csv("buildings.csv", index=False)
+    valuer = api.train("sales.csv", join="buildings.csv", model="linear", logs=False)
+    by_key, by_row = (
+        valuer.predict(with_joins(table, valuer.schema), **terms)["estimate"].tolist()
+        for table in (homes[["id"]], homes)
+    )
+    assert by_row == by_key
+    uncounted = valuer.predict(homes, **terms)["estimate"]
+    assert (by_key / uncounted)[::3].median() > 1.2
+    Path("buildings.csv").unlink()
+    roll = api.revalue(valuer, buildings.assign(old=1e5), as_of=AS_OF, previous="old")
+    assert roll.table["estimate"].tolist() == pytest.approx(by_key)
+    roll = api.revalue(valuer, homes.assign(old=1e5), as_of=AS_OF, previous="old")
+    assert "each parcel counts as having one building" in " ".join(roll.notes)

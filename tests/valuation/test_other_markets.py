@@ -157,3 +157,27 @@ def test_a_count_of_rooms_that_is_headed_size_is_not_held_to_rise():
     assert "area" in increasing(sales)
     assert "size" not in increasing(sales)
     assert "size" in increasing(sales.drop(columns=["area", "lot"]))
+
+
+def test_a_kind_of_property_that_never_sold_has_no_value():
+    sales = simulate_market(600).sales.assign(UseCode=["house", "house", "duplex"] * 200)
+    sales.loc[5, "UseCode"] = "fire station"
+    valuer = hpnet.train(sales, model="linear", logs=False)
+    houses = sales.iloc[[10] * 4].assign(UseCode=["duplex", None, "fire station", "hotel"])
+    valued = valuer.predict(houses.drop(columns="id"))
+    assert valued["confidence"].tolist()[2:] == ["low", "none"]
+    assert valued["warning"].tolist()[2:] == [
+        "too few sales had this UseCode",
+        "no sale had this UseCode",
+    ]
+    assert not valued["warning"][:2].str.contains("had this").any()
+
+
+def test_a_view_is_worth_something_even_if_the_model_has_missed_it():
+    sales = simulate_market(1500).sales
+    sales["view"] = np.random.default_rng(0).choice(5, len(sales), p=[0.9, 0.04, 0.03, 0.02, 0.01])
+    sales["price"] *= 1.06 ** sales["view"]
+    # So shallow a tree never splits on the view.
+    valuer = hpnet.train(sales, model="decision_tree", options={"max_depth": 3}, logs=False)
+    plain, best = (valuer.predict(sales[:200].assign(view=view))["estimate"] for view in (0, 4))
+    assert (best / plain).between(1.05, 1.3).all()

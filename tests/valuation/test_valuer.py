@@ -117,6 +117,22 @@ def test_an_unlike_house_gets_a_reason_and_a_wider_range(run, unseen, change, wa
     assert width(unlike).mean() > 1.03 * width(usual).mean()
 
 
+@pytest.mark.parametrize("cell", ["large", -1])
+def test_one_bad_cell_gets_one_warning(run, unseen, cell):
+    houses = unseen.sales[:2].assign(area=[cell, None])
+    spoilt, empty = run.valuer.predict(houses)["warning"]
+    assert spoilt.count("area") == 1
+    assert empty == "area is missing"
+
+
+def test_a_switch_must_be_a_boolean(run, unseen):
+    houses, later = unseen.sales[:5], {"as_of": "2025-12-01"}
+    with pytest.raises(HpnetError, match="forecast must be true or false"):
+        run.valuer.predict(houses, forecast="false")
+    flat, same = (run.valuer.predict(houses, forecast=no, **later) for no in (False, np.False_))
+    assert flat.equals(same)
+
+
 def test_past_the_last_sale_the_market_is_forecast_and_ranges_widen(run, unseen):
     houses = unseen.sales[:20]
     undated = run.valuer.predict(houses.drop(columns="sale_date"))
