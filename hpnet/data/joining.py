@@ -127,9 +127,12 @@ def main_buildings(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """Reduce a table of buildings to a row for each parcel, as a join does in training."""
     table, origin = table.rename(columns=str), origin_of(table)
     joins = matching_joins(table, schema)
-    keys = [join["on"] for join in joins] + [{name: name} for name in schema.names("identifier")]
-    if not (on := next(filter(None, (matching_key(key, table, table) for key in keys)), None)):
+    # A join's key may name a block or a postcode, whose homes each need a value of their own.
+    keys = [name for join in joins if len(join["on"]) == 1 for name in join["on"]]
+    keys = schema.names("identifier") + [name for name in keys if suggests(name, "parcel")]
+    if not (key := next((name for name in keys if match_column(name, table)), None)):
         return table
+    on = matching_key({key: key}, table, table)
     parcels = ParcelTable.of("", table.reset_index(drop=True), on)
     main = key_texts(table, list(on)) == ""
     main[parcels.lookup.rows.index] = True
@@ -139,7 +142,8 @@ def main_buildings(table: pd.DataFrame, schema: Schema) -> pd.DataFrame:
         f"Left out {(~main).sum():,} further buildings. As in training, each parcel is described "
         f"by its row with the {parcels.choice}."
     )
-    count = next((join["count"] for join in joins if join["count"] not in table), "")
+    counts = (join["count"] for join in joins if list(join["on"]) == [key])
+    count = next((name for name in counts if name not in table), "")
     return parcels.joined(origin.attach(table[main]), [], count)[0]
 
 

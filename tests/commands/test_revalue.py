@@ -78,3 +78,12 @@ def test_a_parcel_has_one_value_however_it_is_given():
     assert roll.table["estimate"].tolist() == pytest.approx(by_key)
     roll = api.revalue(valuer, homes.assign(old=1e5), as_of=AS_OF, previous="old")
     assert "each parcel counts as having one building" in " ".join(roll.notes)
+
+
+def test_homes_that_share_a_joined_row_each_keep_their_value():
+    sales = simulate_market(300).sales.assign(block=np.arange(300) % 10)
+    blocks = pd.DataFrame({"block": range(10), "storeys": range(3, 13)})
+    blocks.to_csv("blocks.csv", index=False)
+    valuer = api.train(sales, join="blocks.csv", join_on="block", model="linear", logs=False)
+    homes = sales.merge(blocks).drop(columns="id")
+    assert len(api.revalue(valuer, homes, as_of=AS_OF, previous="price").table) == 300
