@@ -65,6 +65,8 @@ def completed(valuer: Valuer) -> Valuer:
         timing_columns(valuer.schema),
     )
     columns = increasing_columns(valuer.schema, sales, review.hedonic, options)
+    # Hedonic slopes would move a released model's values further than the rules need.
+    no_slopes = np.zeros_like(review.hedonic.slopes)
     sample = past.sample(_SAMPLE_ROWS)
     values = valuer.predictor.predict(past.query(sample)).value
     # The ranges were fitted to unseen sales' errors, and so still show their usual size.
@@ -79,7 +81,7 @@ def completed(valuer: Valuer) -> Valuer:
             valuer.familiarity, sizes=size_columns(valuer.schema, sales, review.hedonic)
         ),
         similarity=Similarity.fit(sales, encoding, review.hedonic),
-        increasing=Increasing.fit(valuer.predictor, past, encoding, columns, review.hedonic.slopes),
+        increasing=Increasing.fit(valuer.predictor, past, encoding, columns, no_slopes),
         construction=Construction(),  # Its weights have learnt from any sales of land.
         provenance=Provenance(identifier_of(ranges.scores.tobytes()), "0.2 or earlier", {}),
         memory=memory.given(values - past.values(sample)),

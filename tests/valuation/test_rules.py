@@ -192,7 +192,7 @@ def test_ranges_hold_whatever_is_missing(model, absent):
 @pytest.mark.parametrize(
     ("edit", "warning", "grades"),
     [
-        ({"lot": -999}, "lot is missing", {"medium", "low"}),
+        ({"lot": -999}, "lot could not be read", {"medium", "low"}),
         ({"lot": -50}, "lot is negative", {"medium", "low"}),
         ({"lot": 0.1}, "lot is beyond", {"low"}),
         ({"area": NEW["area"][:5] * 10.76}, "area", {"low", "none"}),
